@@ -1,0 +1,85 @@
+"""Find a model's files, in a folder or on the Hugging Face hub."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import httpx2
+from huggingface_hub import errors, snapshot_download
+
+from scriptsim.errors import ModelError
+from scriptsim.models.protocol import Checkpoint
+
+# Configuration, tokeniser and safetensors weights: never code or pickles.
+WANTED = ["*.json", "*.txt", "*.jinja", "*.model", "model*.safetensors"]
+FINGERPRINT_BLOCK, FINGERPRINT_SAMPLES = 4096, 256
+
+
+def locate(name: str, revision: str | None = None) -> Checkpoint:
+    """Find the model, downloading it if need be. `revision` pins a hub model; a folder is taken as it is."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        _check_files(name, folder)
+        return Checkpoint(name, folder, _fingerprint(folder))
+    if folder.is_absolute() or name.startswith("."):
+        raise ModelError(f"no model folder {name}. Give a folder that holds config.json, or a hub name.")
+    folder = _on_disk(name, revision) or _download(name, revision)
+    _check_files(name, folder)
+    return Checkpoint(name, folder, folder.name)
+
+
+def _snapshot(name: str, revision: str | None, *, offline: bool) -> Path:
+    return Path(
+        snapshot_download(
+            name, revision=revision, allow_patterns=WANTED, ignore_patterns=["*/*"], local_files_only=offline
+        )
+    )
+
+
+def _on_disk(name: str, revision: str | None) -> Path | None:
+    with suppress(errors.LocalEntryNotFoundError, errors.IncompleteSnapshotError, errors.HFValidationError):
+        folder = _snapshot(name, revision, offline=True)
+        if any(folder.glob("model*.safetensors")):
+            return folder
+    return None
+
+
+def _download(name: str, revision: str | None) -> Path:
+    try:
+        return _snapshot(name, revision, offline=False)
+    except errors.GatedRepoError as error:
+        raise ModelError(f"the model {name} is gated. Accept its terms on the hub, then `hf auth login`.") from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise ModelError(f"no model {name!r}, as a folder or on the hub. Check the name.") from error
+    except (OSError, httpx2.HTTPError) as error:
+        cause = str(error.__cause__ or error).strip().splitlines() or [type(error).__name__]
+        raise ModelError(
+            f"the model {name!r} is not on disk and could not be downloaded. "
+            f"Check its name and the network, or give a folder. The cause: {cause[0]}"
+        ) from error
+
+
+def _check_files(name: str, folder: Path) -> None:
+    if not (folder / "config.json").is_file():
+        raise ModelError(f"{name} is not a transformers model: it has no config.json.")
+    if not any(folder.glob("model*.safetensors")):
+        raise ModelError(
+            f"{name} has no safetensors weights. Pickled weights can run code, so they are never loaded: "
+            "convert them with `save_pretrained`."
+        )
+
+
+def _fingerprint(folder: Path) -> str:
+    """Stand in for a revision: a hash of the small files whole, and of evenly spaced blocks of the weights."""
+    digest = hashlib.sha256()
+    for path in sorted({path for pattern in WANTED for path in folder.glob(pattern) if path.is_file()}):
+        size = path.stat().st_size
+        digest.update(f"{path.name}:{size}".encode())
+        if path.suffix != ".safetensors":
+            digest.update(path.read_bytes())
+            continue
+        with path.open("rb") as weights:
+            for start in range(0, size, max(FINGERPRINT_BLOCK, size // FINGERPRINT_SAMPLES)):
+                weights.seek(start)
+                digest.update(weights.read(FINGERPRINT_BLOCK))
+    return f"sha256:{digest.hexdigest()[:32]}"

@@ -1,0 +1,51 @@
+"""The one place that asks transformers to load files, and so the one place that forbids remote code and pickles."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+
+from scriptsim.errors import ModelError
+from scriptsim.models.protocol import Checkpoint
+
+
+def load_network(checkpoint: Checkpoint) -> Any:
+    """Load the model as plain transformers runs it, in float32."""
+    with _loading(checkpoint):
+        network, report = transformers.AutoModelForCausalLM.from_pretrained(
+            checkpoint.folder,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            use_safetensors=True,
+            attn_implementation=None,  # a config file may otherwise name a kernel to download and run
+            output_loading_info=True,
+        )
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"{checkpoint.name} is not a whole causal language model: it lacks the weights {missing[0]}.")
+    return network.eval()
+
+
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    with _loading(checkpoint):
+        return transformers.AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
+
+
+@contextmanager
+def _loading(checkpoint: Checkpoint) -> Iterator[None]:
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:  # tokenizers raises bare Exception, and safetensors a direct subclass
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        if "trust_remote_code" in str(error):
+            reason = "it needs code of its own, which scriptsim never runs."
+        raise ModelError(f"cannot load the model {checkpoint.name}: {reason}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,1 @@
+"""The script and its readings as plain data: no torch, no SQL."""
