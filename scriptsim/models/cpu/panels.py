@@ -1,0 +1,50 @@
+"""Lay a matrix out in the panels that the inner loop reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from scriptsim.models.cpu.matmul import GATES
+from scriptsim.models.cpu.memory import Arena
+from scriptsim.models.cpu.target import PANEL
+from scriptsim.models.cpu.tile import LINE
+from scriptsim.models.cpu.vectors import pieces
+
+
+@dataclass(frozen=True)
+class Panels:
+    words: NDArray[np.int32]  # [panels, depth, PANEL]
+    dtype: torch.dtype
+    inputs: int
+
+    def look_up(self, outputs: NDArray[np.int64]) -> Tensor:
+        """Give rows of the original matrix, so that a tied embedding needs no copy of its own."""
+        words = np.ascontiguousarray(self.words[outputs // PANEL, :, outputs % PANEL])
+        return torch.from_numpy(words).view(self.dtype)[:, : self.inputs]
+
+
+def pack(matrix: Tensor, arena: Arena) -> Panels:
+    """Pack `[outputs, inputs]`, padded with zeros to whole words and whole panels."""
+    outputs, inputs = matrix.shape
+    if inputs * matrix.element_size() % 4:
+        matrix = torch.nn.functional.pad(matrix, (0, 1))
+    if matrix.element_size() < 4:
+        matrix = matrix.contiguous()
+    source = matrix.numpy().view(np.int32) if matrix.dtype == torch.float32 else matrix.view(torch.int32).numpy()
+    count, depth = pieces(outputs, PANEL), source.shape[1]
+    words = arena.take(count * depth * LINE).view(np.int32).reshape(count, depth, PANEL)
+    whole = outputs // PANEL
+    words[:whole] = source[: whole * PANEL].reshape(whole, PANEL, depth).transpose(0, 2, 1)
+    words[whole:, :, : outputs % PANEL] = source[whole * PANEL :].T
+    return Panels(words, matrix.dtype, inputs)
+
+
+def interleave(gate: Tensor, up: Tensor) -> Tensor:
+    """Put each gate in the same panel as the output that it multiplies. It takes matrices or their biases."""
+    rest = gate.shape[1:]
+    if missing := -len(gate) % GATES:
+        gate, up = (torch.cat([part, part.new_zeros(missing, *rest)]) for part in (gate, up))
+    return torch.cat([gate.reshape(-1, GATES, *rest), up.reshape(-1, GATES, *rest)], dim=1).reshape(-1, *rest)
