@@ -141,7 +141,8 @@ def _slides(config: Config) -> bool:
 
 def _rope(config: Config) -> Rope | None:
     outer = {key: config[key] for key in ("rope_theta", "partial_rotary_factor") if key in config}
-    rope = {"rope_theta": 10000.0} | outer | (config.get("rope_scaling") or config.get("rope_parameters") or {})
+    stated = config.get("rope_scaling") or config.get("rope_parameters") or {}
+    rope: Config = {"rope_theta": 10000.0} | outer | stated
     if rope.get("partial_rotary_factor") not in (None, 1) or any(isinstance(value, dict) for value in rope.values()):
         return None
     theta = float(rope["rope_theta"])
@@ -151,7 +152,8 @@ def _rope(config: Config) -> Rope | None:
         case "linear":
             return Rope(theta, float(rope["factor"]))
         case "llama3":
-            original = (rope | config).get("original_max_position_embeddings", config["max_position_embeddings"])
+            key = "original_max_position_embeddings"
+            original = ({key: config["max_position_embeddings"]} | rope | config)[key]
             band = float(rope["low_freq_factor"]), float(rope["high_freq_factor"]), float(original)
             return Rope(theta, float(rope["factor"]), band) if min(band) > 0 else None
     return None

@@ -10,7 +10,7 @@ from scriptsim.models.cpu.compiling import kernel
 from scriptsim.models.cpu.norm import normalise
 from scriptsim.models.cpu.records import Record
 from scriptsim.models.cpu.target import FLOAT, LANES, PAGE, PANEL
-from scriptsim.models.cpu.tile import FLOAT32, LINE, add_product
+from scriptsim.models.cpu.tile import FLOAT16, LINE, line_bytes, times_panel
 from scriptsim.models.cpu.vectors import (
     exp,
     largest,
@@ -25,17 +25,28 @@ from scriptsim.models.cpu.vectors import (
     store_until,
     total,
     write_float,
+    write_half,
 )
 
 
 @kernel
-def head_bytes(head_size: int) -> int:
+def head_bytes(kind: int, head_size: int) -> int:
     """What one head of one layer takes in a page."""
-    return (head_size + pieces(head_size, PANEL) * PAGE) * LINE
+    return (head_size + pieces(head_size, PANEL) * PAGE) * line_bytes(kind)
 
 
 def scratch_bytes(queries: int, head_size: int, score_stride: int) -> int:
     return queries * (pieces(head_size, PANEL) * LINE + score_stride + FLOAT)
+
+
+@kernel
+def keys_of(step: Record, span: Record, head: int, page: int) -> int:
+    return int(read_integer(span.pages, page) + step.offset + head * head_bytes(step.kind, step.head_size))
+
+
+@kernel
+def _values_of(step: Record, span: Record, head: int, page: int, part: int) -> int:
+    return int(keys_of(step, span, head, page) + (step.head_size + part * PAGE) * line_bytes(step.kind))
 
 
 @kernel
@@ -58,43 +69,51 @@ def _prepare(step: Record, batch: Record, row: int, head: int, target: int) -> N
 
 
 @kernel
+def _scatter(kind: int, source: int, count: int, target: int, start: int, stride: int) -> None:
+    for i in range(count):
+        if kind == FLOAT16:
+            write_half(target, start + i * stride, read_float(source, i))
+        else:
+            write_float(target, start + i * stride, read_float(source, i))
+
+
+@kernel
 def remember(step: Record, batch: Record, span: Record, head: int, scratch: int) -> None:
     """Put the span's keys and values in its cache."""
     size = step.head_size
     for token in range(span.count):
         row = span.row + token
         page, slot = divmod(span.position + token, PAGE)
-        keys = read_integer(span.pages, page) + step.offset + head * head_bytes(size)
+        keys = keys_of(step, span, head, page)
         _prepare(step, batch, row, step.heads + head, scratch)
-        for i in range(size):
-            write_float(keys, i * PAGE + slot, read_float(scratch, i))
+        _scatter(step.kind, scratch, size, keys, slot, PAGE)
         value = step.source + row * step.source_stride + (step.heads + step.kv_heads + head) * size * FLOAT
-        for i in range(0, size, LANES):
-            line = keys + (size + i // PANEL * PAGE + slot) * LINE
-            store(line, i % PANEL, load_until(value, i, size, 0.0))
+        for i in range(0, size, PANEL):
+            values = _values_of(step, span, head, page, i // PANEL)
+            _scatter(step.kind, value + i * FLOAT, min(PANEL, size - i), values, slot * PANEL, 1)
 
 
 @kernel
 def _exponentiate(scores: int, seen: int, end: int, scale: float) -> float:
     """Turn the first `seen` scores into softmax's numerators and the rest into zeros, and give the denominator."""
+    for i in range(seen // LANES * LANES, end, LANES):
+        store(scores, i, load_until(scores, i, seen, -math.inf))
     peaks = spread(-math.inf)
     for i in range(0, seen, LANES):
-        peaks = maximum(load_until(scores, i, seen, -math.inf), peaks)
+        peaks = maximum(load(scores, i), peaks)
     peak, sums = spread(largest(peaks)), spread(0.0)
     for i in range(0, end, LANES):
-        weights = exp((load_until(scores, i, seen, -math.inf) - peak) * spread(scale))
+        weights = exp((load(scores, i) - peak) * spread(scale))
         store(scores, i, weights)
         sums = sums + weights
     return total(sums)
 
 
 @kernel
-def attend(step: Record, batch: Record, span: Record, head: int, scratch: int) -> None:
+def attend(step: Record, batch: Record, span: Record, head: int, scratch: int, following: int) -> None:
     size, group = step.head_size, step.heads // step.kv_heads
     queries, end = span.count * group, span.position + span.count
     pages, panels = pieces(end, PAGE), pieces(size, PANEL)
-    keys = step.offset + head * head_bytes(size)
-    values = keys + size * LINE
     # The scratch holds the queries, which the results later replace, then the scores, then their denominators.
     stride, score_stride = panels * LINE, batch.score_stride
     scores = scratch + queries * stride
@@ -102,24 +121,23 @@ def attend(step: Record, batch: Record, span: Record, head: int, scratch: int) -
 
     for query in range(queries):
         _prepare(step, batch, span.row + query // group, head * group + query % group, scratch + query * stride)
-        for i in range(0, pages * PAGE, LANES):
-            store(scores + query * score_stride, i, spread(0.0))
     for page in range(pages):
-        panel = read_integer(span.pages, page) + keys
-        ahead = read_integer(span.pages, page + 1) + keys if page + 1 < pages else read_integer(span.pages, 0) + values
-        add_product(FLOAT32, queries, scratch, stride, panel, size, scores + page * LINE, score_stride, ahead)
+        keys = keys_of(step, span, head, page)
+        ahead = keys_of(step, span, head, page + 1) if page + 1 < pages else _values_of(step, span, head, 0, 0)
+        out = scores + page * LINE
+        times_panel(step.kind, queries, scratch, stride, keys, size, out, score_stride, False, ahead, size)
 
     for query in range(queries):
         seen = span.position + query // group + 1
         write_float(denominators, query, _exponentiate(scores + query * score_stride, seen, end, 1 / math.sqrt(size)))
-        for i in range(0, panels * PANEL, LANES):
-            store(scratch + query * stride, i, spread(0.0))
-    for page in range(pages):
-        weights, depth = scores + page * LINE, min(PAGE, end - page * PAGE)
-        for part in range(panels):
-            panel = read_integer(span.pages, page) + values + part * PAGE * LINE
-            ahead = read_integer(span.pages, min(page + 1, pages - 1)) + values + part * PAGE * LINE
-            add_product(FLOAT32, queries, weights, score_stride, panel, depth, scratch + part * LINE, stride, ahead)
+    for index in range(pages * panels):
+        page, part = divmod(index, panels)
+        weights, depth, out = scores + page * LINE, min(PAGE, end - page * PAGE), scratch + part * LINE
+        values, ahead, filled = _values_of(step, span, head, page, part), following, PAGE
+        if index + 1 < pages * panels:
+            next_page, next_part = divmod(index + 1, panels)
+            ahead, filled = _values_of(step, span, head, next_page, next_part), end - next_page * PAGE
+        times_panel(step.kind, queries, weights, score_stride, values, depth, out, stride, page > 0, ahead, filled)
 
     for query in range(queries):
         target = step.target + (span.row + query // group) * step.target_stride

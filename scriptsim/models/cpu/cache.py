@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from scriptsim.models.cpu.memory import address, aligned
+from scriptsim.models.cpu.memory import address, zeros
 from scriptsim.models.cpu.target import PAGE
 from scriptsim.models.cpu.vectors import pieces
 
@@ -37,12 +37,11 @@ class PagedCache:
         """Add room for tokens, in pages of this cache's own, and give the addresses of all its pages."""
         last = self._length // PAGE
         if count and last < self._shared:
-            page = aligned(self.page_bytes)
+            page = zeros(self.page_bytes)
             page[:] = self._pages[last]
             self._pages[last], self._addresses[last], self._shared = page, address(page), last
         while len(self._pages) * PAGE < self._length + count:
-            page = aligned(self.page_bytes)
-            page.fill(0)  # empty slots are scored too, and stray denormals would be slow
+            page = zeros(self.page_bytes)  # empty slots are scored too, and stray denormals would be slow
             self._pages.append(page)
             self._addresses.append(address(page))
         self._length += count

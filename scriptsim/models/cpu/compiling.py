@@ -1,5 +1,7 @@
 """Three ways into numba: instructions written in LLVM IR, kernels written in Python, and cached entry points."""
 
+# mypy: disable-error-code="no-untyped-call"
+
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -43,7 +45,7 @@ def instruction(build: Callable[Concatenate[Builder, P], R]) -> Callable[P, R]:
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Let compiled code call the function."""
-    return cast(Callable[P, R], register_jitable(**OPTIONS)(function))
+    return register_jitable(**OPTIONS)(function)
 
 
 def entry_point(function: Callable[P, R]) -> Callable[P, R]:

@@ -1,5 +1,7 @@
 """Memory for kernels: aligned, and in huge pages where that pays."""
 
+import mmap
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,8 @@ from numpy.typing import NDArray
 
 from scriptsim.models.cpu.target import CACHE_LINE
 
-SLAB = 64 * 2**20
+HUGE_PAGE = 2 * 2**20
+SLAB = 32 * HUGE_PAGE
 
 
 def address(array: NDArray[Any]) -> int:
@@ -25,8 +28,22 @@ def aligned(size: int) -> NDArray[np.uint8]:
     return raw[start : start + size]
 
 
+def zeros(size: int) -> NDArray[np.uint8]:
+    """Zeroed bytes that start on a cache line. Large blocks lie in huge pages, and go back to the system when freed."""
+    if size < HUGE_PAGE or not hasattr(mmap, "MADV_HUGEPAGE"):
+        block = aligned(size)
+        block.fill(0)
+        return block
+    mapping = mmap.mmap(-1, size + HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    raw = np.frombuffer(mapping, np.uint8)
+    start = -address(raw) % HUGE_PAGE
+    with suppress(OSError):  # the kernel may have been built without them
+        mapping.madvise(mmap.MADV_HUGEPAGE, start, size - size % HUGE_PAGE)
+    return raw[start : start + size]
+
+
 class Arena:
-    """Zeroed memory that lives as long as the arena. It comes in slabs, as numpy asks huge pages for large arrays."""
+    """Zeroed memory that lives as long as the arena. It comes in slabs, so that small parts share huge pages."""
 
     def __init__(self) -> None:
         self._slabs: list[NDArray[np.uint8]] = []
@@ -34,8 +51,7 @@ class Arena:
 
     def take(self, size: int) -> NDArray[np.uint8]:
         if size > len(self._free):
-            self._free = aligned(max(size, SLAB))
+            self._free = zeros(max(size, SLAB))
             self._slabs.append(self._free)
         taken, self._free = self._free[:size], self._free[whole_lines(size) :]
-        taken.fill(0)
         return taken

@@ -1,6 +1,7 @@
 """Lay a matrix out in the panels that the inner loop reads."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,13 +11,12 @@ from torch import Tensor
 from scriptsim.models.cpu.matmul import GATES
 from scriptsim.models.cpu.memory import Arena
 from scriptsim.models.cpu.target import PANEL
-from scriptsim.models.cpu.tile import LINE
 from scriptsim.models.cpu.vectors import pieces
 
 
 @dataclass(frozen=True)
 class Panels:
-    words: NDArray[np.int32]  # [panels, depth, PANEL]
+    words: NDArray[Any]  # [panels, depth, PANEL]
     dtype: torch.dtype
     inputs: int
 
@@ -29,13 +29,13 @@ class Panels:
 def pack(matrix: Tensor, arena: Arena) -> Panels:
     """Pack `[outputs, inputs]`, padded with zeros to whole words and whole panels."""
     outputs, inputs = matrix.shape
-    if inputs * matrix.element_size() % 4:
-        matrix = torch.nn.functional.pad(matrix, (0, 1))
-    if matrix.element_size() < 4:
-        matrix = matrix.contiguous()
-    source = matrix.numpy().view(np.int32) if matrix.dtype == torch.float32 else matrix.view(torch.int32).numpy()
+    if matrix.dtype == torch.bfloat16:
+        even = torch.nn.functional.pad(matrix, (0, 1)) if inputs % 2 else matrix
+        source = even.contiguous().view(torch.int32).numpy()
+    else:
+        source = matrix.numpy()
     count, depth = pieces(outputs, PANEL), source.shape[1]
-    words = arena.take(count * depth * LINE).view(np.int32).reshape(count, depth, PANEL)
+    words = arena.take(count * depth * PANEL * source.itemsize).view(source.dtype).reshape(count, depth, PANEL)
     whole = outputs // PANEL
     words[:whole] = source[: whole * PANEL].reshape(whole, PANEL, depth).transpose(0, 2, 1)
     words[whole:, :, : outputs % PANEL] = source[whole * PANEL :].T

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from scriptsim.models.cpu import records, tile
@@ -17,7 +18,7 @@ from scriptsim.models.protocol import Precision
 MOST_ROWS = 12 * BLOCK  # in one pass: it bounds the working memory
 KINDS = {torch.float32: tile.FLOAT32, torch.bfloat16: tile.BFLOAT16, torch.float16: tile.FLOAT16}
 
-Buffer = np.typing.NDArray[np.float32]
+Buffer = NDArray[np.float32]
 
 
 class Program:
@@ -28,10 +29,11 @@ class Program:
         self._weights = weights
         self._arena = Arena()
         self._steps: list[dict[str, float]] = []
-        self._rounds_inputs = precision == "fast" and weights.are_bfloat16 and HAS_BFLOAT16_DOT
-        self._may_round_weights = precision == "fast" and HAS_FLOAT16
-        self.precision: Precision = "fast" if self._rounds_inputs else "exact"
-        self.layer_bytes = a.kv_heads * head_bytes(a.head_size)  # in a page of the cache
+        self._uses_dot = precision == "fast" and weights.are_bfloat16 and HAS_BFLOAT16_DOT
+        self._uses_float16 = precision == "fast" and HAS_FLOAT16  # for the cache, and for float32 weights
+        self._cache_kind = tile.FLOAT16 if self._uses_float16 else tile.FLOAT32
+        self.precision: Precision = "fast" if self._uses_dot or self._uses_float16 else "exact"
+        self.layer_bytes = a.kv_heads * head_bytes(self._cache_kind, a.head_size)  # in a page of the cache
 
         self.embedding, head = self._pack_vocabulary()
         self.positions = weights.read("positions", 0, (a.context, a.width)).float().clone() if a.is_gpt2 else None
@@ -39,13 +41,17 @@ class Program:
         self._qkv = self._buffer((a.heads + 2 * a.kv_heads) * a.head_size)
         self._mixed, self._inner = self._buffer(a.heads * a.head_size), self._buffer(a.inner)
         for layer in range(a.layers):
+            self._rounds_inputs = self._uses_dot and 0 < layer < a.layers - 1  # the outer layers would err the most
             self._add_attention(layer)
             self._add_mlp(layer)
+        self._rounds_inputs = self._uses_dot
         self._add_norm("final_norm", 0, final=True)
         logits = {"target_stride": a.vocabulary * FLOAT, "columns": a.vocabulary, "ending": records.LOGITS}
         self._add(records.MULTIPLY, self._normed, None, final=True, **self._describe(head), **logits)
         fields = records.STEP.names or ()
         self.steps = np.array([tuple(step.get(name, 0) for name in fields) for step in self._steps], records.STEP)
+        readers = np.flatnonzero(np.isin(self.steps["operation"], (records.MULTIPLY, records.ATTEND)))
+        self.steps["next_reader"] = readers[np.searchsorted(readers, range(len(self.steps)), "right") % len(readers)]
 
     def _add_attention(self, layer: int) -> None:
         a = self._architecture
@@ -55,7 +61,7 @@ class Program:
         self._add_linear("qkv", layer, parts, a.width, self._normed, self._qkv, records.STORE)
         for operation, norm in (records.REMEMBER, "key_norm"), (records.ATTEND, "query_norm"):
             scale = self._keep(self._weights.read(norm, layer, (a.head_size,))) if a.family == "qwen3" else 0
-            sizes = {"heads": a.heads, "kv_heads": a.kv_heads, "head_size": a.head_size}
+            sizes = {"heads": a.heads, "kv_heads": a.kv_heads, "head_size": a.head_size, "kind": self._cache_kind}
             self._add(operation, self._qkv, self._mixed, weights=scale, offset=layer * self.layer_bytes, **sizes)
         self._add_linear("out", layer, {"out": a.width}, queries, self._mixed, self.residual, records.ADD)
 
@@ -117,8 +123,8 @@ class Program:
     def _pack(self, matrix: Tensor) -> Panels:
         if matrix.dtype == torch.float16 and not HAS_FLOAT16:
             matrix = matrix.float()
-        elif matrix.dtype == torch.float32 and self._may_round_weights and _suits_float16(matrix):
-            matrix, self.precision = matrix.half(), "fast"
+        elif matrix.dtype == torch.float32 and self._uses_float16 and _suits_float16(matrix):
+            matrix = matrix.half()
         return pack(matrix, self._arena)
 
     def _describe(self, panels: Panels) -> dict[str, int]:

@@ -17,6 +17,7 @@ def _record(*integers: str, floats: tuple[str, ...] = ()) -> np.dtype[np.void]:
 STEP = _record(
     "operation",
     "final",  # whether it works only on the rows whose logits are wanted
+    "next_reader",  # the index of the next step that reads much memory
     "source",
     "source_stride",  # in bytes, as all strides are
     "target",
@@ -25,10 +26,10 @@ STEP = _record(
     "weights",
     "bias",
     "columns",
+    "kind",  # of the panels: the weights, or the cache
     # For NORMALISE:
     "centred",
     # For MULTIPLY:
-    "kind",
     "depth",
     "ending",
     # For REMEMBER and ATTEND:

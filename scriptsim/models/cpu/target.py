@@ -1,5 +1,7 @@
 """What the processor that numba compiles for can do, and the sizes that suit it."""
 
+# mypy: disable-error-code="no-untyped-call, attr-defined"
+
 import platform
 
 from numba.core import config

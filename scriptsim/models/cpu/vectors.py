@@ -3,6 +3,8 @@
 Addresses are plain integers, in bytes. An `index` counts elements from an address.
 """
 
+# mypy: disable-error-code="import-untyped, no-untyped-call, no-any-return"
+
 import math
 import operator
 from collections.abc import Callable
@@ -14,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from scriptsim.models.cpu.compiling import NUMBA_TYPES, Builder, instruction, kernel, lower
-from scriptsim.models.cpu.target import LANES
+from scriptsim.models.cpu.target import HAS_FLOAT16, LANES
 
 I16, I32, I64, F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 FLOATS, WORDS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
@@ -100,6 +102,12 @@ def read_float(b: Builder, address: int, index: int) -> float:
 @instruction
 def write_float(b: Builder, address: int, index: int, value: float) -> None:
     b.store(value, pointer(b, address, F32, index))
+
+
+@instruction
+def write_half(b: Builder, address: int, index: int, value: float) -> None:
+    if HAS_FLOAT16:
+        b.store(b.fptrunc(value, ir.HalfType()), pointer(b, address, ir.HalfType(), index))
 
 
 @instruction
