@@ -20,6 +20,7 @@ def load_network(checkpoint: Checkpoint) -> Any:
             trust_remote_code=False,
             use_safetensors=True,
             attn_implementation=None,  # a config file may otherwise name a kernel to download and run
+            experts_implementation=None,
             output_loading_info=True,
         )
     if missing := sorted(report["missing_keys"]):

@@ -73,7 +73,9 @@ def _without_prefix(stage: dict[str, Any] | None) -> dict[str, Any] | None:
     """Switch off whatever a normaliser or pre-tokeniser adds to, or strips from, the edges of a text."""
     if stage is None or stage["type"] in ("Prepend", "Strip"):
         return None
-    stage = stage | {key: off for key, off in (("add_prefix_space", False), ("prepend_scheme", "never")) if key in stage}
+    stage = stage | {
+        key: off for key, off in (("add_prefix_space", False), ("prepend_scheme", "never")) if key in stage
+    }
     for key in ("normalizers", "pretokenizers"):
         if key in stage:
             stage[key] = [kept for part in stage[key] if (kept := _without_prefix(part))]

@@ -7,6 +7,8 @@ from typing import Protocol
 class Vocabulary(Protocol):
     """A model's tokens."""
 
+    def __hash__(self) -> int: ...
+
     @property
     def token_bytes(self) -> Sequence[bytes]:
         """What each id spells. A token may hold only part of a character."""

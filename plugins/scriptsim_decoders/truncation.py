@@ -1,0 +1,61 @@
+"""Steps that reshape or cut the distribution by its probabilities alone."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, PositiveInt
+
+import scriptsim
+from scriptsim_decoders import rows
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Greedy(scriptsim.DecoderStep):
+    """Always the likeliest token."""
+
+    enabled: bool = True
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        return rows.keep_only(logits, [int(logits.argmax())]) if self.enabled else logits
+
+
+class Temperature(scriptsim.DecoderStep):
+    """Divides the logits. Above 1 flattens the distribution, below 1 sharpens it, and 0 is greedy."""
+
+    value: Annotated[float, Field(ge=0, le=1e6)]
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        return logits.div_(self.value) if self.value > 1e-20 else Greedy().apply(logits, line)
+
+
+class TopK(scriptsim.DecoderStep):
+    """Keeps the k likeliest tokens."""
+
+    k: PositiveInt
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        return rows.keep_only(logits, rows.best(logits, self.k))
+
+
+class TopP(scriptsim.DecoderStep):
+    """Nucleus sampling: keeps the fewest likeliest tokens whose probabilities add up to p."""
+
+    p: Annotated[float, Field(gt=0, le=1)]
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        return rows.keep_only(logits, rows.first_reaching(self.p, logits.softmax(0), logits)) if self.p < 1 else logits
+
+
+class MinP(scriptsim.DecoderStep):
+    """Keeps the tokens that are at least p times as likely as the likeliest."""
+
+    p: Share
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        return logits.masked_fill_(logits < logits.max() + math.log(self.p), -math.inf) if self.p else logits

@@ -1,0 +1,3 @@
+from scriptsim.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Python interface. The CLI and the TUI are built on it."""

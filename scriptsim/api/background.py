@@ -1,0 +1,53 @@
+"""The engine's own thread and event loop, so that callers need neither and a notebook's loop is left alone."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future, wait
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_starting = threading.Lock()
+
+
+@cache
+def _start() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="scriptsim-engine", daemon=True).start()
+    return loop
+
+
+class Job(Future[T]):
+    """A coroutine on the engine's loop. Unlike asyncio's own bridge, it is done only once it has cleaned up."""
+
+    def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
+        super().__init__()
+        with _starting:
+            self._loop = _start()
+        self._loop.call_soon_threadsafe(self._begin, coroutine)
+
+    def _begin(self, coroutine: Coroutine[Any, Any, T]) -> None:
+        self._task = self._loop.create_task(coroutine)
+        self._task.add_done_callback(self._finish)
+
+    def _finish(self, task: asyncio.Task[T]) -> None:
+        if error := KeyboardInterrupt() if task.cancelled() else task.exception():
+            self.set_exception(error)
+        else:
+            self.set_result(task.result())
+
+    def interrupt(self) -> None:
+        self._loop.call_soon_threadsafe(lambda: self._task.cancel())
+        wait([self])
+
+
+def call(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run it and wait. Ctrl-C interrupts it."""
+    job = Job(coroutine)
+    try:
+        return job.result()
+    finally:
+        if not job.done():
+            job.interrupt()

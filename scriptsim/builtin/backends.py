@@ -1,0 +1,24 @@
+"""The back ends. Each imports its libraries only when it is asked for a model."""
+
+from scriptsim.models.protocol import Checkpoint, Model, Precision
+from scriptsim.plugin.kinds import Backend
+
+
+class Cpu(Backend):
+    """The Llama family and GPT-2, in compiled kernels that read the weights as they are stored."""
+
+    priority = 10
+
+    def load(self, checkpoint: Checkpoint, precision: Precision) -> Model | None:
+        from scriptsim.models import cpu
+
+        return cpu.load(checkpoint, precision)
+
+
+class Transformers(Backend):
+    """Any causal transformers model, in float32."""
+
+    def load(self, checkpoint: Checkpoint, precision: Precision) -> Model:
+        from scriptsim.models.transformers_model import TransformersModel
+
+        return TransformersModel(checkpoint)

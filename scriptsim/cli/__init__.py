@@ -1,0 +1,60 @@
+"""The command line: one command to a file, each importing what it needs only when it runs."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from scriptsim.cli import check, export, fork, listing, play, plugins, replay, resume, run, show, verify
+from scriptsim.cli.options import Database
+from scriptsim.errors import ScriptsimError
+from scriptsim.script.display import printable
+
+app = typer.Typer(
+    help="Play scripts among models, people and programs, and keep every token's probability.",
+    epilog="Start with: scriptsim run pirate-queen --replay",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+app.command("run")(run.run)
+app.command("resume")(resume.resume)
+app.command("fork")(fork.fork)
+app.command("play")(play.play)
+app.command("replay")(replay.replay)
+app.command("list")(listing.list_runs)
+app.command("show")(show.show)
+app.command("export")(export.export)
+app.command("verify")(verify.verify)
+app.command("check")(check.check)
+app.command("plugins")(plugins.plugins)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    db: Database = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"scriptsim {metadata.version('scriptsim')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        replay.replay(None, db)
+    elif db:
+        os.environ["SCRIPTSIM_DB"] = str(db)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="scriptsim")
+    except ScriptsimError as error:
+        print(printable("\n".join([f"error: {error}", *getattr(error, "__notes__", ())])), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,16 @@
+from scriptsim.cli.options import Changes, Plugins, ScenarioName
+
+
+def check(scenario: ScenarioName, changes: Changes = None, plugins: Plugins = None) -> None:
+    """Validate a scenario without loading a model."""
+    from scriptsim.scenario.loading import load, notices, parse_assignments
+    from scriptsim.scenario.sweep import Sweep
+    from scriptsim.script.display import printable
+
+    assignments = parse_assignments(changes or [])
+    loaded = load(scenario, set=assignments)
+    runs = len(Sweep(loaded))
+    summary = f"{', '.join(loaded.cast)}; up to {loaded.limits.turns} turns; {runs:,} run{'s' * (runs != 1)}"
+    print(printable(f"{loaded.name} is valid: {summary}."))
+    for notice in notices(loaded, assignments):
+        print(printable(f"note: {notice}"))

@@ -1,0 +1,39 @@
+"""Printing. Whatever users or models wrote is shown as text, never obeyed as markup or escape codes."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from scriptsim.script.display import printable
+
+UNWRAPPED = 10_000
+
+
+def console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else UNWRAPPED)
+
+
+def tell(message: str) -> None:
+    """Progress and advice, which stay out of a pipe."""
+    Console(stderr=True).print(Text(printable(message), "dim"), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    console().print(table)
+
+
+def describe_changes(changes: Iterable[tuple[str, object]]) -> str:
+    return ", ".join(f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in changes)

@@ -1,0 +1,32 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from scriptsim.cli import replay
+from scriptsim.cli.options import AsJson, Changes, Database, Plugins, ScenarioName, Seed
+
+
+def run(
+    scenario: ScenarioName,
+    seed: Seed = None,
+    changes: Changes = None,
+    plugins: Plugins = None,
+    as_json: AsJson = False,
+    then_replay: Annotated[bool, typer.Option("--replay", help="In a terminal, open the replay afterwards.")] = False,
+    db: Database = None,
+) -> None:
+    """Play a scenario, sweep and all, and store every token."""
+    from scriptsim.api import playing
+    from scriptsim.cli import output
+    from scriptsim.cli.following import following
+    from scriptsim.scenario.loading import load, notices, parse_assignments
+
+    assignments = parse_assignments(changes or [])
+    loaded = load(scenario, seed=seed, set=assignments)
+    for notice in notices(loaded, assignments):
+        output.tell(f"note: {notice}")
+    with following(db, plugins, as_json=as_json) as follower:
+        runs = playing.sweep(loaded, db=db, on=follower, ask=follower.ask)
+    if then_replay and sys.stdin.isatty() and sys.stdout.isatty():
+        replay.replay(str(runs[-1].id), db)

@@ -1,0 +1,1 @@
+"""The scene loop, the decoder chain and the scheduler."""

@@ -1,0 +1,65 @@
+"""The decoder: feedback, then each step in order, then one Gumbel-max draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scriptsim.engine import noise
+from scriptsim.engine.distribution import Distribution, rounded
+from scriptsim.errors import PluginError
+from scriptsim.plugin.kinds import Feedback
+from scriptsim.plugin.uses import Use
+from scriptsim.script.tokens import DecoderNumbers
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from scriptsim.engine.line import Line
+
+
+async def decode(
+    distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line, key: int
+) -> tuple[int, DecoderNumbers]:
+    steered, emptied = await _through(feedback, distribution.logits, line)
+    order, moved = list(steps), 0
+    while emptied is None:
+        logits, emptied = await _through(order, steered, line)
+        if emptied is None:
+            return _draw(logits, distribution, key)
+        # A ban that meets only banned tokens, after `top_k` say, is obeyed by going before that for this draw.
+        if (place := next(n for n, step in enumerate(order) if step is emptied)) >= moved:
+            order.insert(moved, order.pop(place))
+            moved, emptied = moved + 1, None
+    raise PluginError(f"{emptied} rules out every token in turn {line.turn.index}. Loosen it, or the steps beside it.")
+
+
+async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tuple[Tensor, Use[Any] | None]:
+    """Apply the steps to a copy. Also give the one that left no token, if any did."""
+    shape, tensor, logits = logits.shape, type(logits), logits.clone() if steps else logits
+    for step in steps:
+        method = step.plugin.steer if isinstance(step.plugin, Feedback) else step.plugin.apply
+        result = await step.call(method, logits, line)
+        if not isinstance(result, tensor) or result.shape != shape or not result.is_floating_point():
+            raise step.nonsense(result, f"a float tensor of shape {list(shape)}")
+        logits = result.detach().float()
+        highest = logits.numpy().max()
+        if highest == -np.inf:
+            return logits, step
+        if not np.isfinite(highest):
+            raise step.nonsense(float(highest), "logits that are finite or -inf")
+    return logits, None
+
+
+def _draw(logits: Tensor, distribution: Distribution, key: int) -> tuple[int, DecoderNumbers]:
+    row = logits.numpy()
+    allowed = row > -np.inf
+    kept = np.flatnonzero(allowed)
+    weights = row[kept].astype(np.float64)
+    weights -= weights.max()
+    place = int(np.argmax(weights + noise.gumbel(key, kept)))
+    logprob = float(weights[place] - np.log(np.exp(weights).sum()))
+    ignored = np.exp(distribution.logits.numpy()[~allowed] - np.float32(distribution.normaliser)).sum(dtype=np.float64)
+    return int(kept[place]), DecoderNumbers(rounded(logprob), len(kept), float(f"{min(ignored, 1.0):.6g}"))

@@ -1,0 +1,147 @@
+"""A run in progress: the loop's steps, each stored before anyone hears of it."""
+
+from __future__ import annotations
+
+import asyncio
+import platform
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+from scriptsim.engine.loop import Loop
+from scriptsim.engine.questions import Question, Unanswered
+from scriptsim.engine.state import State
+from scriptsim.errors import ScriptsimError, StoreError
+from scriptsim.scenario.schema import Scenario
+from scriptsim.script.log import Entry, TurnEnded
+from scriptsim.store.writer import Origin, RunWriter, Writer
+
+PACKAGES = ("scriptsim", "torch", "transformers", "tokenizers", "numpy")
+
+
+@dataclass(frozen=True)
+class RunStarted:
+    """A run has its id. The entries that it starts with, if resumed or forked, follow."""
+
+    run: int
+    name: str
+    seed: int
+    speakers: tuple[str, ...]
+    condition: Mapping[str, Any] = field(default_factory=dict)
+    number: int = 1
+    of: int = 1
+
+
+@dataclass(frozen=True)
+class RunEnded:
+    run: int
+    status: str
+    ended_by: str
+
+
+Happening = RunStarted | Entry | Question | RunEnded
+
+
+class Performance:
+    """Steps and interventions run one at a time. After a failure or an interruption it can only be resumed."""
+
+    def __init__(self, state: State, writer: Writer, origin: Origin | int) -> None:
+        """`origin` describes a new run, or is the id of a stored one to carry on."""
+        self.state, self.loop = state, Loop(state)
+        self.ended: RunEnded | None = None
+        self.question: Question | None = None
+        self._told = 0
+        self._lock = asyncio.Lock()
+        self._store = RunWriter(writer, state.script, state.readings)
+        if isinstance(origin, Origin):
+            self._store.create(state.first_scenario.to_json(), _versions(state.first_scenario), origin)
+        else:
+            self._store.reopen(origin)
+        self._stored = len(state.script.log)
+
+    @property
+    def id(self) -> int:
+        return self._store.id
+
+    async def step(self) -> None:
+        """Take one step, unless it has a question for a person."""
+        async with self._atomic():
+            self.state.answers.rewind()
+            await self.loop.step()
+
+    async def intervene(self, action: Callable[[], Awaitable[None]]) -> None:
+        """Do something from outside as a step of its own. Bad input is refused without harm to the run."""
+        refusal = None
+        async with self._atomic():
+            before = len(self.state.script.log)
+            try:
+                await action()
+            except ScriptsimError as error:
+                if len(self.state.script.log) > before:
+                    raise
+                refusal = error
+            await self.loop.settle()
+        if refusal:
+            raise refusal
+
+    def answer(self, answer: str | None) -> None:
+        if self.question is None:
+            raise ScriptsimError("nothing has been asked.")
+        self.state.answers.give(self.question, answer)
+        self.question = None
+
+    async def leave(self) -> None:
+        """Let any step finish, then leave the run to be resumed."""
+        async with self._lock:
+            self.abandon("interrupted", "interrupted")
+
+    def abandon(self, status: str, reason: str) -> None:
+        if self.ended is None:
+            self.ended = RunEnded(self.id, status, reason)
+            with suppress(StoreError):  # left as `running`, it reads as interrupted once this process is gone
+                self._store.abandon(status, reason)
+
+    def news(self) -> list[Entry]:
+        """The entries that have been stored since this was last asked."""
+        entries, self._told = self.state.script.log[self._told : self._stored], self._stored
+        for number, entry in enumerate(entries):
+            if isinstance(entry, TurnEnded):
+                turn = self.state.script.turns[entry.turn]
+                entries[number] = TurnEnded(entry.turn, entry.ended_by, turn.measures, turn.marks)
+        return entries
+
+    @asynccontextmanager
+    async def _atomic(self) -> AsyncIterator[None]:
+        async with self._lock:
+            if self.ended:
+                raise ScriptsimError(f"run {self.id} has ended ({self.ended.ended_by}). Resume or fork it.")
+            state = self.state
+            try:
+                yield
+                self._store.save(state.seconds, state.ending)
+            except Unanswered as unanswered:
+                self.question = unanswered.question
+                return
+            except BaseException as error:
+                if isinstance(error, Exception):
+                    self.abandon("failed", str(error) or type(error).__name__)
+                else:
+                    self.abandon("interrupted", "interrupted")
+                raise
+            state.answers.clear()
+            self._stored, self.question = len(state.script.log), None
+            if state.ending:
+                self.ended = RunEnded(self.id, "finished", state.ending)
+
+
+def _versions(scenario: Scenario) -> dict[str, str]:
+    plugins = {use.registered.source: use.registered.version for use in scenario.uses()}
+    return _package_versions() | dict(sorted(plugins.items()))
+
+
+@cache
+def _package_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in PACKAGES}

@@ -1,0 +1,109 @@
+"""The whole scene, as roles, turn policies, stop conditions and measures see it."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Collection, Mapping, Sequence
+
+from scriptsim.engine.context import Context
+from scriptsim.engine.line import Branch, Line
+from scriptsim.scenario.schema import Scenario
+from scriptsim.script.log import MODEL, Event
+from scriptsim.script.tokens import Prediction, Token
+from scriptsim.script.turns import Turn
+
+
+class Scene(Context):
+    """A scene as it plays."""
+
+    @property
+    def scenario(self) -> Scenario:
+        """The settings as they now stand."""
+        return self._state.scenario
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        """Every turn so far, the one being written included."""
+        return self._state.script.turns
+
+    @property
+    def turn(self) -> Turn | None:
+        """The turn being written, if there is one."""
+        return self._state.script.open_turn
+
+    @property
+    def turn_index(self) -> int:
+        """The index of the turn being written, or else of the next."""
+        return self._state.script.turn_index
+
+    @property
+    def played(self) -> int:
+        """How many turns have ended since the opening."""
+        return max(self.turn_index - len(self.scenario.opening), 0)
+
+    @property
+    def last_turn(self) -> Turn | None:
+        """The latest ended turn that had a speaker."""
+        return next((turn for turn in reversed(self.turns) if turn.speaker and turn.ended_by), None)
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self._state.script.events
+
+    @property
+    def turn_events(self) -> Sequence[Event]:
+        """The events of the turn being written, or else of the next."""
+        return self._state.script.events_at.get(self.turn_index, ())
+
+    @property
+    def seconds(self) -> float:
+        """How long the run has been playing."""
+        return self._state.seconds
+
+    def author_of(self, speaker: str) -> str:
+        """The speaker's author for this turn, once every role has had its `assign`."""
+        return self._state.authors[speaker]
+
+    def random(self, purpose: str = "", *, turn: int | None = None) -> random.Random:
+        """A generator fixed by the seed, this plugin, the purpose and the place in the script (or the given turn)."""
+        length = self.turn.length if self.turn and turn is None else 0
+        return self._random(self.turn_index if turn is None else turn, length, purpose)
+
+    def tokens(self, turn: Turn) -> Sequence[Token]:
+        """An ended turn's line tokens, in its home reading."""
+        if turn.viewer is None:
+            return ()
+        tape = self._state.reading(turn.viewer, turn.model).tape
+        start, stop = tape.windows.extent(turn.index, len(tape.ids))
+        return [token for token in tape.tokens[start:stop] if token.part == "line"]
+
+    async def peek(self, author: str = MODEL) -> Prediction:
+        """What this author's model expects next in the line being written."""
+        if self.turn is None or self.turn.viewer is None:
+            raise ValueError("no line is being written, so there is nothing to peek at. Use a branch")
+        return await Line(self._state, self._by, self.turn.viewer, author).peek()
+
+    def branch(
+        self,
+        speaker: str,
+        author: str | None = None,
+        *,
+        without: Collection[int] = (),
+        replace: Mapping[int, str] | None = None,
+    ) -> Branch:
+        """A trial continuation of this speaker's view. See `Line.branch`."""
+        line = Line(self._state, self._by, speaker, author or self.author_of(speaker))
+        return line.branch(without=without, replace=replace)
+
+    def drop_cache(self, speaker: str) -> Sequence[int]:
+        """Make the speaker's author read its view again from the start. Give the turns that it will re-read."""
+        reading = self._state.reading(speaker, self.scenario.model_of(self.author_of(speaker)))
+        reading.slot, tape = reading.scheduler.new_slot(), reading.tape
+        ranges = tape.windows.next(len(tape.ids)).ranges(len(tape.ids))
+        return sorted(
+            {token.turn for start, stop in ranges for token in tape.tokens[start:stop] if token.turn is not None}
+        )
+
+    def ask(self, prompt: str, choices: Sequence[str] = ()) -> str | None:
+        """Ask the person at the keyboard. See `Line.ask`."""
+        return self._ask("", prompt, choices)

@@ -1,0 +1,152 @@
+"""Everything that a playing scene knows. It is a fold over the log, live and on resume alike."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from scriptsim.engine import views
+from scriptsim.engine.models import Models
+from scriptsim.engine.questions import Answers
+from scriptsim.engine.reading import ASIDE, FORGET, LiveReading
+from scriptsim.scenario.changes import as_validated, changed_live, hidden_changes
+from scriptsim.scenario.loading import located_in
+from scriptsim.scenario.schema import Scenario
+from scriptsim.scenario.source import Source
+from scriptsim.script.log import Entry, Event, Piece, TurnStarted
+from scriptsim.script.script import Script
+from scriptsim.script.tape import Tape
+from scriptsim.store.rows import to_json
+
+SET, ENTER, EXIT, HAND_OVER, NOTICE = "set", "enter", "exit", "hand_over", "notice"
+ENGINE_EVENTS = {SET, ENTER, EXIT, HAND_OVER, ASIDE, FORGET}
+
+
+class State:
+    """`scenario` holds the settings as they now stand."""
+
+    def __init__(self, scenario: Scenario, models: Models, seconds: float = 0.0) -> None:
+        self.scenario = self.first_scenario = scenario
+        self.models = models
+        self.seed = scenario.seed or 0
+        self.script = Script()
+        self.answers = Answers()
+        self.authors: Mapping[str, str] = {name: member.author for name, member in scenario.cast.items()}
+        self.ending: str | None = None
+        self.off_stage = _starting_off_stage(scenario)
+        self._clock = time.monotonic() - seconds
+        self._headers = views.headers(scenario)
+        self._verbatim = not views.has_own_views(scenario)
+        self.readings: list[LiveReading] = []
+        for view in views.first_views(scenario, self._headers):
+            writers = filter(None, (scenario.model_of(scenario.cast[name].author) for name in view))
+            for model in dict.fromkeys([*(list(writers) or [scenario.model]), *scenario.readers]):
+                self.readings.append(self.fold(view, model, ()))
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._clock
+
+    def reading(self, speaker: str, model: str | None = None) -> LiveReading:
+        """The speaker's view by this model, made now if the model is new to it. Default: by the speaker's own."""
+        of_view = [reading for reading in self.readings if speaker in reading.view]
+        wanted = model or self.scenario.model_of(self.scenario.cast[speaker].author)
+        found = next((reading for reading in of_view if reading.source.name == wanted), None)
+        if found is None and model is not None:
+            self.models.writer(model)
+            self.readings.append(found := self.fold(of_view[0].view, model, self.script.log))
+        return found or of_view[0]
+
+    def fold(self, view: tuple[str, ...], model: str, log: Iterable[Entry]) -> LiveReading:
+        scheduler, grammar = self.models.reader(model)
+        context = min(scheduler.model.network.context, self.scenario.limits.context or 2**62)
+        labels = {name: member.label for name, member in self.scenario.cast.items()}
+        tape = Tape(model, scheduler.model.vocabulary, grammar, labels, view[0], context)
+        tape.write_header(self._headers[view[0]])
+        reading = LiveReading(scheduler, view, tape, verbatim=self._verbatim and self.models.has_format(model))
+        for entry in log:
+            reading.follow(entry, None if isinstance(entry, Event) else self.script.turns[entry.turn])
+        return reading
+
+    def apply(self, entry: Entry, *, drawn_by: LiveReading | None = None) -> None:
+        """Add an entry to the log. The reading that it was `drawn_by` has it already."""
+        script = self.script
+        if isinstance(entry, TurnStarted):
+            self._split(entry.heard_by)
+            hearers = self.scenario.cast if entry.heard_by is None else entry.heard_by
+            viewer = entry.speaker or next(iter(hearers), None)
+            script.start(entry, viewer, self.reading(viewer).source.name if viewer else None)
+        else:
+            if isinstance(entry, Piece) and entry.drawn and not drawn_by and (viewer := script.turns[-1].viewer):
+                self.reading(viewer, entry.drawn.model)
+            if isinstance(entry, Event):
+                self._obey(entry)
+            script.add(entry)
+        turn = None if isinstance(entry, Event) else script.turns[entry.turn]
+        for reading in self.readings:
+            if reading is not drawn_by:
+                reading.follow(entry, turn)
+
+    def record(self, kind: str, by: str, data: Mapping[str, Any], turn: int | None = None) -> None:
+        """Add an event, with its data as it will be read back."""
+        line = self.script.open_turn
+        index = self.script.turn_index if turn is None else turn
+        self.apply(Event(index, line.length if line else None, kind, by, json.loads(to_json(data))))
+
+    def set(self, changes: Mapping[str, Any], by: str, turn: int | None = None, **more: Any) -> None:
+        with located_in(Source("cannot set")):
+            scenario = changed_live(self.scenario, changes)
+        self.record(SET, by, {"changes": as_validated(scenario, changes), **more}, turn)
+        for notice in hidden_changes(scenario, changes):
+            self.record(NOTICE, by, {"text": notice}, turn)
+
+    def hearers(self, speaker: str | None, to: Collection[str] | None) -> tuple[str, ...] | None:
+        """Who hears a turn that starts now: its speaker, and those on stage whom it is meant for."""
+        cast = self.scenario.cast
+        heard = [
+            name for name in cast if name == speaker or (name not in self.off_stage and (to is None or name in to))
+        ]
+        return None if len(heard) == len(cast) else tuple(heard)
+
+    async def settle(self) -> None:
+        behind = [reading.settle() for reading in self.readings if reading.scored < len(reading.tape.ids)]
+        if behind:
+            await asyncio.gather(*behind)
+
+    def _obey(self, event: Event) -> None:
+        if event.kind == SET:
+            with located_in(Source(f"cannot repeat the change made at turn {event.turn}")):
+                self.scenario = changed_live(self.scenario, event.data["changes"])
+        elif event.kind == ENTER:
+            self.off_stage -= set(event.data["speakers"])
+        elif event.kind == EXIT:
+            self.off_stage |= set(event.data["speakers"])
+        elif event.kind in (ASIDE, FORGET):
+            self._split((event.data["speaker"],))
+
+    def _split(self, circle: tuple[str, ...] | None) -> None:
+        """Part each view that has speakers both in and out of the circle, copying its readings."""
+        for reading in list(self.readings) if circle is not None else ():
+            same_side = [(name in (circle or ())) == (reading.view[0] in (circle or ())) for name in reading.view]
+            if not all(same_side):
+                leaving = tuple(name for name, stays in zip(reading.view, same_side, strict=True) if not stays)
+                reading.view = tuple(name for name in reading.view if name not in leaving)
+                self.readings.append(reading.copy(leaving))
+
+
+def given_piece(reading: LiveReading | None, turn: int, author: str, text: str) -> Piece:
+    """Text as a piece, with its length in the tokens of the line's reading."""
+    length = len(reading.tape.vocabulary.encode(reading.tape.lead + text)) if reading and text else 0
+    return Piece(turn, author, text, length)
+
+
+def _starting_off_stage(scenario: Scenario) -> set[str]:
+    first_moves: dict[str, str] = {}
+    for event in sorted(scenario.events, key=lambda event: event.turn):
+        for move, names in ((EXIT, event.exit), (ENTER, event.enter)):
+            for name in names or ():
+                first_moves.setdefault(name, move)
+    return {name for name, move in first_moves.items() if move == ENTER}

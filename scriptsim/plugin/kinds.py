@@ -1,0 +1,172 @@
+"""The base class of each kind of plugin. A subclass's fields are its YAML options.
+
+Methods that are given a `Scene` or a `Line` may be `def` or `async def`. A plugin may be made anew at any time, as on
+resume, fork or a change of its options, so it must keep no state but what its `observe` method builds up.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, BinaryIO, ClassVar, TypeAlias, TypeVar
+
+from scriptsim.plugin.options import Options
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from scriptsim.engine.line import Line
+    from scriptsim.engine.scene import Scene
+    from scriptsim.models.protocol import Checkpoint, Model, Precision
+    from scriptsim.script.grammar import Grammar
+    from scriptsim.script.tokens import Token
+    from scriptsim.script.turns import Turn
+    from scriptsim.script.vocabulary import Vocabulary
+    from scriptsim.store.run import Run
+
+T = TypeVar("T")
+Later: TypeAlias = "Awaitable[T] | T"
+
+
+class Plugin(Options):
+    """Anything that a hook registers."""
+
+
+class Roles(Plugin):
+    """Decides who writes whose line. In a list of roles, each is given what the one before it decided."""
+
+    def assign(self, scene: Scene, authors: Mapping[str, str]) -> Later[Mapping[str, str]]:
+        """Map every speaker to an author for this turn, given the mapping so far."""
+        return authors
+
+    def author(self, scene: Scene, assigned: str) -> Later[str]:
+        """Name the author of the next token. It is asked before each one, after every `assign`."""
+        return assigned
+
+
+@dataclass(frozen=True)
+class Character:
+    """A member of the cast, as a `Personas` plugin sees it. The persona is already in its chosen voice."""
+
+    name: str
+    label: str
+    persona: str = ""
+    secret: str = ""
+    examples: tuple[str, ...] = ()
+
+
+class Personas(Plugin):
+    """Writes the header of a speaker's view. Speakers whose headers are equal share a view."""
+
+    @abstractmethod
+    def header(self, setting: str, speaker: Character, cast: Sequence[Character]) -> str:
+        """Give the header's text. `cast` includes the speaker, and has every secret taken out."""
+
+
+class Turns(Plugin):
+    """Decides who speaks next."""
+
+    @abstractmethod
+    def next_speaker(self, scene: Scene, candidates: Sequence[str]) -> Later[str | None]:
+        """Pick one of those who can speak, who come in cast order, or give None to end the scene."""
+
+
+class StopCondition(Plugin):
+    """Ends a scene. It is asked before each turn after the opening, and before each token."""
+
+    @abstractmethod
+    def reason(self, scene: Scene) -> Later[str | None]:
+        """Say why the scene should end now, or give None."""
+
+
+class Observer(Plugin):
+    """A plugin that has an instance for each speaker, and sees only that speaker's view."""
+
+    def observe(self, token: Token) -> None:
+        """Take in the next token of the reading. Each is offered once, in order, before it could matter."""
+
+
+class DecoderStep(Observer):
+    """One step from the model's logits to a draw."""
+
+    @abstractmethod
+    def apply(self, logits: Tensor, line: Line) -> Later[Tensor]:
+        """Map a row of float32 logits to another; `-inf` rules a token out. The row may be changed in place."""
+
+
+class Feedback(Observer):
+    """Watches a speaker and steers what it says next."""
+
+    def before_turn(self, line: Line) -> Later[None]:
+        """Act just before the speaker's cue, as with `line.aside`, `line.forget` or `line.set`."""
+        return None
+
+    def steer(self, logits: Tensor, line: Line) -> Later[Tensor]:
+        """Change a row of logits before the decoder's first step. The row may be changed in place."""
+        return logits
+
+    def after_turn(self, line: Line) -> Later[None]:
+        """Act once the speaker's line has ended and been measured. Given lines call neither this nor `before_turn`."""
+        return None
+
+
+class Measure(Plugin):
+    """Gives numbers for each turn once it has ended. A `cheap` one is on in every scene."""
+
+    cheap: ClassVar[bool] = False
+
+    @abstractmethod
+    def measure(self, scene: Scene, turn: Turn) -> Later[Mapping[str, float]]:
+        """Give finite numbers by name. Leave out any that the turn does not define."""
+
+    def marks(self, turn: Turn) -> Mapping[str, Sequence[tuple[int, int]]]:
+        """Point at `[start, stop)` ranges of the turn's characters, by name, for the replay to show."""
+        return {}
+
+    def observe(self, turn: Turn) -> None:
+        """Take in a turn after it was measured. Each is offered once, in order."""
+
+
+class Author(Plugin):
+    """Supplies text. One that `draws` has a model, and `limits.tokens_per_turn` applies only to a `limited` one."""
+
+    draws: ClassVar[bool] = False
+    limited: ClassVar[bool] = True
+
+    def ready(self, line: Line) -> Later[bool]:
+        """Say, before the cue, whether there is anything to write. If not, another speaker is picked."""
+        return True
+
+    @abstractmethod
+    def extend(self, line: Line) -> Later[None]:
+        """Add a little to the line with `line.write` or `line.draw`, or call `line.end` or `line.hand_to`."""
+
+
+class Format(Plugin):
+    """Decides how turns become text."""
+
+    @abstractmethod
+    def grammar(self, vocabulary: Vocabulary) -> Grammar | None:
+        """Describe the format in this model's tokens, or give None if the model does not have it."""
+
+    def own_views(self, labels: Sequence[str]) -> bool:
+        """Say whether the text depends on who is looking, so that speakers with these labels can share no view."""
+        return False
+
+
+class Backend(Plugin):
+    """Computes logits. `backend: auto` tries each from the highest `priority` down."""
+
+    priority: ClassVar[int] = 0
+
+    @abstractmethod
+    def load(self, checkpoint: Checkpoint, precision: Precision) -> Model | None:
+        """Load the model, or give None if this back end cannot run it."""
+
+
+class Exporter(Plugin):
+    """Writes a stored run as a file."""
+
+    @abstractmethod
+    def export(self, run: Run, file: BinaryIO) -> None: ...

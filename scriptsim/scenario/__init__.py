@@ -1,0 +1,1 @@
+"""From YAML to a validated Scenario, with errors that give file, line and a suggestion."""

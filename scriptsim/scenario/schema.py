@@ -1,0 +1,183 @@
+"""The Scenario: everything that a run is played from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
+
+from scriptsim.plugin import kinds
+from scriptsim.plugin.options import Fault, Names, Options
+from scriptsim.plugin.registry import registry
+from scriptsim.plugin.uses import (
+    DecoderUses,
+    FeedbackUses,
+    FormatUse,
+    MeasureUses,
+    PersonasUse,
+    RolesUses,
+    StopUses,
+    TurnsUse,
+    Use,
+    use,
+)
+from scriptsim.scenario.cast import AuthorSpec, DeclaredAuthor, Member, ModelName, check_name, spell_out_cast
+from scriptsim.scenario.timetable import GivenLine, Timed, as_list, check_timetable
+from scriptsim.script.log import FORMAT, MODEL, SCENARIO
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MAX_SEED = 2**62  # SQLite's integers end at 2**63, and repeats count up from the seed
+AUTO = "auto"
+
+
+def _backend(name: str) -> str:
+    return AUTO if name.casefold() == AUTO else registry().find("backend", name).name
+
+
+def _lowered(value: object) -> object:
+    return value.casefold() if isinstance(value, str) else value
+
+
+def _lines(opening: object) -> object:
+    """Let `Ann: Hello` lines stand without their dashes."""
+    return [{name: text} for name, text in opening.items()] if isinstance(opening, Mapping) else opening
+
+
+class Limits(Options):
+    """Bounds that always hold."""
+
+    turns: int = Field(8, ge=0)
+    """Turns after the opening. 0 only reads it."""
+    tokens_per_turn: int = Field(60, ge=1)
+    """A drawn line is cut here, at the next whole character."""
+    context: int | None = Field(None, ge=8)
+    """The most tokens that a model has in view. Default: all that it can take."""
+
+
+class Scenario(Options):
+    """A scene to play. Make one with `scriptsim.load`."""
+
+    model_config = ConfigDict(validate_default=True)
+
+    name: str = "scene"
+    """What the run is listed as. Default: the file's name."""
+    description: str = ""
+    """For people. No model sees it."""
+    model: ModelName = DEFAULT_MODEL
+    """A hub name or a folder."""
+    precision: Annotated[Literal["exact", "fast"], BeforeValidator(_lowered)] = "exact"
+    """`exact` is within 0.001 nats of float32. `fast` may round."""
+    backend: Annotated[str, AfterValidator(_backend)] = AUTO
+    """What computes the logits. `auto` takes the fastest that can run each model."""
+    seed: int | None = Field(None, ge=0, le=MAX_SEED)
+    """Default: drawn, shown and stored."""
+    format: FormatUse = "screenplay"  # type: ignore[assignment]
+    """How turns become text."""
+    setting: str = ""
+    """What everyone knows."""
+    cast: dict[str, Member]
+    """The speakers."""
+    authors: dict[Annotated[str, AfterValidator(check_name)], DeclaredAuthor] = {}
+    """Who else can write, by name."""
+    opening: Annotated[list[GivenLine], BeforeValidator(_lines)] = []
+    """Given turns, each as `Name: text`."""
+    roles: RolesUses = "fixed"  # type: ignore[assignment]
+    """Who writes whose line."""
+    personas: PersonasUse = "private"  # type: ignore[assignment]
+    """What each header says."""
+    turns: TurnsUse = "round_robin"  # type: ignore[assignment]
+    """Who speaks next."""
+    decoder: DecoderUses = ()
+    """Exactly these steps, in this order. None at all is pure sampling."""
+    feedback: FeedbackUses = ()
+    """What steers each speaker, in order."""
+    measures: MeasureUses = ()
+    """Measures beyond the cheap ones, which are always on."""
+    stop: StopUses = ()
+    """The scene ends when any of these holds."""
+    readers: Annotated[list[ModelName], BeforeValidator(as_list)] = []
+    """More models that read every view."""
+    alternatives: int = Field(10, ge=0, le=1000)
+    """How many of the likeliest tokens are kept at each position."""
+    events: list[Annotated[Timed, PlainSerializer(Timed.to_json)]] = []
+    """The timetable."""
+    limits: Limits = Limits.model_construct()
+    """Bounds that always hold."""
+    sweep: dict[str, Any] = {}
+    """`repeats`, and lists of values by dotted key. Every combination is run."""
+
+    @classmethod
+    def parse(cls, data: object, folder: Path | None = None) -> Scenario:
+        """Validate plain data, raising a Fault. Model folders may be relative to `folder`."""
+        if not isinstance(data, Mapping):
+            raise Fault("a scenario is a YAML mapping with at least a cast, such as `cast: [Ann, Bob]`.")
+        fields = cls._known_keys(data)  # type: ignore[operator]
+        try:
+            fields["cast"] = spell_out_cast(fields.get("cast"))
+        except Fault as fault:
+            raise fault.under("cast") from None
+        declared = [str(name) for name in fields["authors"]] if isinstance(fields.get("authors"), Mapping) else []
+        for name in {MODEL, SCENARIO, FORMAT} & set(declared):
+            raise Fault(f"the author's name {name!r} is taken. Choose another.", "authors", name)
+        authors = (*declared, *(name for name in _undeclared_authors() if name not in declared))
+        try:
+            scenario = cls.model_validate(fields, context=Names(tuple(fields["cast"]), authors, folder or Path()))
+        except ValidationError as error:
+            raise Fault.first_in(error) from None
+        try:
+            check_timetable(scenario.events, len(scenario.opening))
+        except Fault as fault:
+            raise fault.under("events") from None
+        return scenario
+
+    def to_json(self) -> dict[str, Any]:
+        """The scenario with every default filled in. Parsing this gives an equal one."""
+        return self.model_dump(mode="json")
+
+    @cached_property
+    def all_authors(self) -> dict[str, AuthorSpec]:
+        return {name: AuthorSpec(name) for name in _undeclared_authors()} | self.authors
+
+    @cached_property
+    def all_measures(self) -> tuple[Use[kinds.Measure], ...]:
+        named = {measure.name for measure in self.measures}
+        cheap = [found.name for found in registry().all("measures") if found.cls.cheap and found.name not in named]
+        return (*(use("measures", name) for name in cheap), *self.measures)
+
+    def model_of(self, author: str) -> str | None:
+        spec = self.all_authors.get(author)
+        return (spec.model or self.model) if spec and spec.kind.plugin.draws else None
+
+    def decoder_of(self, speaker: str, author: str) -> tuple[Use[kinds.DecoderStep], ...]:
+        brought = self.all_authors[author].decoder if author in self.all_authors else None
+        return next(steps for steps in (self.cast[speaker].decoder, brought, self.decoder) if steps is not None)
+
+    def feedback_of(self, speaker: str) -> tuple[Use[kinds.Feedback], ...]:
+        own = self.cast[speaker].feedback
+        return self.feedback if own is None else own
+
+    def writing_models(self) -> list[str]:
+        """The models of the cast's authors and of the declared ones; the scene's too, if some speaker has none."""
+        speakers = [self.model_of(member.author) or self.model for member in self.cast.values()]
+        return list(dict.fromkeys([*speakers, *filter(None, map(self.model_of, self.authors))]))
+
+    def uses(self) -> Iterator[Use[Any]]:
+        """Every plugin that the scenario names."""
+        yield from (self.format, self.personas, self.turns, *self.roles, *self.stop)
+        yield from (*self.decoder, *self.feedback, *self.all_measures)
+        for member in self.cast.values():
+            yield from (self.all_authors[member.author].kind, *(member.decoder or ()), *(member.feedback or ()))
+        for author in self.authors.values():
+            yield from (author.kind, *(author.decoder or ()))
+
+
+def _undeclared_authors() -> list[str]:
+    """Kinds of author that need no options can be named without being declared."""
+    return [
+        found.name
+        for found in registry().all("authors")
+        if not any(field.is_required() for field in found.cls.model_fields.values())
+    ]

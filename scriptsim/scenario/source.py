@@ -1,0 +1,165 @@
+"""Read YAML into plain lists, dicts and strings, remembering each key's line.
+
+Every scalar stays a string for the schema to convert, so `No` and `12:30` are text.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from scriptsim.errors import ScenarioError
+from scriptsim.plugin.options import Blank, Fault, KeyPath
+
+MAX_BYTES = 2_000_000
+MAX_DEPTH = 32
+MAX_VALUES = 100_000  # with aliases expanded
+MAX_CHARACTERS = 10_000_000  # likewise
+
+STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
+BLANKS = {"", "~", "null", "Null", "NULL"}
+PROSE_KEYS = {"setting", "persona", "secret", "examples", "opening", "say", "narrate", "force", "lines"}
+HASH_IN_PROSE = re.compile(r"[ \t]+(#[^\s#]+)")
+QUOTING = "Check the indentation, and put text in quotes if it holds ': ' or starts with one of [ { * & ! @ \" '."
+
+
+@dataclass
+class Source:
+    """A parsed document, and where its keys stand."""
+
+    name: str
+    data: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+
+    def explain(self, fault: Fault) -> ScenarioError:
+        path = _folded(fault.path)
+        line = next((self.lines[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.lines), None)
+        keys = ".".join(str(key) for key in fault.path)
+        return ScenarioError(f"{self.name}{f':{line}' if line else ''}: {f'{keys}: ' if keys else ''}{fault}")
+
+
+def read_file(path: Path) -> Source:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ScenarioError(f"{path}: cannot read it: {error.strerror}.") from error
+    if len(data) > MAX_BYTES:
+        raise ScenarioError(f"{path}: a scenario may be at most {MAX_BYTES // 1_000_000} MB.")
+    return parse(data, str(path))
+
+
+def parse(document: bytes | str, name: str) -> Source:
+    try:
+        return _Builder(document, name).build()
+    except yaml.reader.ReaderError as error:
+        before = document[: error.position]
+        line = (before.count(b"\n") if isinstance(before, bytes) else before.count("\n")) + 1
+        raise ScenarioError(f"{name}:{line}: this is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+    except yaml.MarkedYAMLError as error:
+        unclosed = error.context and ("quoted" in error.context or "flow" in error.context or "key" in error.context)
+        mark = (error.context_mark if unclosed else None) or error.problem_mark
+        advice = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else QUOTING
+        raise ScenarioError(f"{name}:{mark.line + 1 if mark else 1}: bad YAML: {error.problem}. {advice}") from error
+    except (ValueError, OverflowError) as error:
+        raise ScenarioError(f"{name}: bad YAML: an escape names no character ({error}).") from error
+
+
+def _folded(path: KeyPath) -> KeyPath:
+    return tuple(key.casefold() if isinstance(key, str) else key for key in path)
+
+
+class _Builder:
+    """Builds from parser events, so that a limit stops a runaway document before it is expanded."""
+
+    def __init__(self, document: bytes | str, name: str) -> None:
+        self._source = Source(name)
+        self._text: str = yaml.reader.Reader(document).buffer
+        self._events: Iterator[Any] = yaml.parse(document, Loader=yaml.BaseLoader)
+        self._anchors: dict[str, tuple[Any, int, int, int]] = {}
+        self._values = self._characters = self._deepest = 0
+
+    def build(self) -> Source:
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                earlier = self._source.data
+                value = self._node(event, ())
+                if earlier and value:
+                    raise self._error(event, "a second YAML document starts here. Keep one scenario to a file.")
+                self._source.data = earlier or value
+        return self._source
+
+    def _error(self, event: Any, message: str) -> ScenarioError:
+        return ScenarioError(f"{self._source.name}:{event.start_mark.line + 1}: {message}")
+
+    def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
+        self._values, self._characters = self._values + values, self._characters + characters
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise self._error(event, f"this is nested more than {MAX_DEPTH} deep. Flatten it.")
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            limits = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
+            raise self._error(event, f"with its aliases expanded, this holds more than {limits}. Make it smaller.")
+
+    def _node(self, event: Any, path: KeyPath) -> Any:
+        self._source.lines.setdefault(_folded(path), event.start_mark.line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._error(event, f"*{event.anchor} is an alias of no finished anchor. Put text in quotes.")
+            value, values, characters, depth = self._anchors[str(event.anchor)]
+            self._count(event, values, characters, len(path) + depth)
+            return value
+        if event.tag and event.tag not in STANDARD_TAGS:
+            tag = event.tag.replace("tag:yaml.org,2002:", "!!")
+            raise self._error(event, f"the YAML tag {tag} is not allowed. Remove it, or put the text in quotes.")
+        values, characters, self._deepest, outer = self._values, self._characters, 0, self._deepest
+        self._count(event, 1, len(getattr(event, "value", "")), len(path))
+        if isinstance(event, yaml.ScalarEvent):
+            value = self._scalar(event, path)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._node(item, (*path, index)) for index, item in enumerate(self._children())]
+        else:
+            value = self._mapping(path)
+        if event.anchor:
+            size = (self._values - values, self._characters - characters, self._deepest - len(path))
+            self._anchors[event.anchor] = (value, *size)
+        self._deepest = max(self._deepest, outer)
+        return value
+
+    def _children(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _scalar(self, event: Any, path: KeyPath) -> str:
+        prose = not event.style and not PROSE_KEYS.isdisjoint(_folded(path)[-3:])
+        if prose and (cut := HASH_IN_PROSE.match(self._text, event.end_mark.index)):
+            advice = "Put the text in quotes, or a space after the #."
+            raise self._error(event, f"YAML would drop {cut[1]!r} as a comment. {advice}")
+        if not event.style and event.value in BLANKS and event.tag != "tag:yaml.org,2002:str":
+            return Blank(event.value)
+        # JSON spells an emoji as two escapes.
+        return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for event in self._children():
+            key = self._node(event, (*path, "")) if isinstance(event, yaml.ScalarEvent | yaml.AliasEvent) else None
+            if not isinstance(key, str):
+                raise self._error(event, f"a key must be plain text. {QUOTING}")
+            if key in mapping:
+                first = self._source.lines[_folded((*path, key))]
+                raise self._error(event, f"duplicate key {key!r}, first given on line {first}. Keep one.")
+            self._source.lines.setdefault(_folded((*path, key)), event.start_mark.line + 1)
+            value = self._node(next(self._events), (*path, key))
+            if key != "<<":
+                mapping[str(key)] = value
+                continue
+            for other in value if isinstance(value, list) else [value]:
+                if not isinstance(other, dict):
+                    raise self._error(event, "only a mapping can be merged with <<.")
+                merged = other | merged
+        return merged | mapping

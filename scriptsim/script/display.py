@@ -1,0 +1,20 @@
+"""Make any text safe to put in a terminal, and a token readable."""
+
+import re
+
+UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+WHITESPACE_MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
+
+
+def printable(text: str) -> str:
+    """Show control characters, other than newline and tab, instead of obeying them."""
+    return UNSAFE.sub(lambda found: _picture(found[0]), text)
+
+
+def visible(text: str) -> str:
+    """A token's text on one line, with marks for its whitespace."""
+    return printable(text.translate(WHITESPACE_MARKS))
+
+
+def _picture(character: str) -> str:
+    return chr(0x2400 + ord(character)) if character < " " else character.encode("unicode_escape").decode()

@@ -1,0 +1,101 @@
+"""A reading's tokens and the numbers that go with them. Logs are natural."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Part = Literal["header", "cue", "line", "end"]
+
+DECIMALS = 5  # numbers are rounded as they are made, so a plugin sees the same ones live and after a resume
+
+
+class Alternative(NamedTuple):
+    """A token that the model found likely at some point."""
+
+    id: int
+    spelling: bytes
+    logprob: float
+
+    @property
+    def text(self) -> str:
+        """The token as text, with the bytes of a partial character written like `\\xf0`."""
+        return self.spelling.decode(errors="backslashreplace")
+
+    @property
+    def partial(self) -> bool:
+        """Whether it holds only part of some character."""
+        return self.text.encode() != self.spelling
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.logprob)
+
+
+class Prediction(NamedTuple):
+    """What the model expects next."""
+
+    entropy: float
+    top: tuple[Alternative, ...]
+
+
+class Score(NamedTuple):
+    """The model's numbers for one token."""
+
+    logprob: float
+    rank: int
+    entropy: float
+    top: tuple[Alternative, ...]
+
+
+class DecoderNumbers(NamedTuple):
+    """The chance that the decoder gave a token, how many it could have picked, and the model's mass for the rest."""
+
+    logprob: float
+    kept: int
+    ignored_mass: float
+
+
+class Token(NamedTuple):
+    """One token of a reading. Only a reading's first token has no numbers.
+
+    `start` and `stop` are the UTF-8 bytes of its turn's text that it covers.
+    """
+
+    id: int
+    text: str
+    part: Part
+    turn: int | None
+    speaker: str | None
+    author: str
+    start: int = 0
+    stop: int = 0
+    logprob: float | None = None
+    rank: int | None = None
+    entropy: float | None = None
+    top: tuple[Alternative, ...] = ()
+    decoder: DecoderNumbers | None = None
+
+    @property
+    def probability(self) -> float | None:
+        return None if self.logprob is None else math.exp(self.logprob)
+
+    @property
+    def score(self) -> Score | None:
+        if self.logprob is None or self.rank is None or self.entropy is None:
+            return None
+        return Score(self.logprob, self.rank, self.entropy, self.top)
+
+    def scored(self, score: Score, decoder: DecoderNumbers | None = None) -> "Token":
+        return Token(*self[:8], *score, decoder)  # type: ignore[arg-type, call-arg, unused-ignore]
+
+
+@dataclass(frozen=True)
+class Window:
+    """The tokens from index `start` on were fed after these `[start, stop)` ranges, with positions from 0."""
+
+    start: int
+    context: tuple[tuple[int, int], ...]
+
+    def ranges(self, stop: int) -> list[tuple[int, int]]:
+        """Everything that the model has in view when it predicts the token at `stop`."""
+        return [*self.context, (self.start, stop)]

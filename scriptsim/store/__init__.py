@@ -1,0 +1,1 @@
+"""Runs in SQLite: the schema, its writer and its queries. No torch."""

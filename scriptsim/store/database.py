@@ -1,0 +1,125 @@
+"""Open a database, refusing any file that is not ours or is too new, before a byte of it is changed."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlite_utils import Database, Migrations
+
+from scriptsim.errors import StoreError
+
+APPLICATION_ID = int.from_bytes(b"ScSm")
+FORMAT = 1
+LOCK_TIMEOUT = 60.0
+
+DatabasePath = str | os.PathLike[str] | None
+
+migrations = Migrations("scriptsim")
+
+
+@migrations()
+def format_1(db: Database) -> None:
+    for statement in Path(__file__).with_name("format_1.sql").read_text(encoding="utf-8").split(";\n"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute("PRAGMA user_version = 1")
+
+
+def database_path(path: DatabasePath) -> Path:
+    return Path(path or os.environ.get("SCRIPTSIM_DB") or "transcripts/scriptsim.db").expanduser().absolute()
+
+
+def open_to_read(path: Path) -> Database | None:
+    """Give None where there is no database yet."""
+    if not path.exists():
+        return None
+    with explained(path):
+        db = _connect(path, "rw")
+        version = _format_of(db, path)
+        if not version:
+            db.close()
+            return None
+        if version < FORMAT:
+            _migrate(db)
+        return db
+
+
+def open_to_write(path: Path) -> Database:
+    with explained(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        db = _connect(path, "rwc")
+        version = _format_of(db, path)
+        _enable_wal(db)
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA synchronous = NORMAL")
+        if version < FORMAT:
+            _migrate(db)
+        return db
+
+
+@contextmanager
+def writing(db: Database) -> Iterator[None]:
+    """A transaction that waits for the write lock first. A deferred one fails at once if another writer got in."""
+    db.execute("BEGIN IMMEDIATE")
+    with db.conn:
+        yield
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        advice = {
+            sqlite3.SQLITE_NOTADB: "it is not a scriptsim database. Choose another file with --db.",
+            sqlite3.SQLITE_CORRUPT: "it is damaged or cut short. Restore a copy, or try `.recover` in sqlite3.",
+            sqlite3.SQLITE_BUSY: "another program keeps it locked. Close that program and try again.",
+            sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again.",
+            sqlite3.SQLITE_READONLY: "it or its folder is read-only. Copy it somewhere writable.",
+            sqlite3.SQLITE_CANTOPEN: "it cannot be opened as a file. Check the path and its permissions.",
+        }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"{error}.")
+        raise StoreError(f"{path}: {advice}") from error
+    except OSError as error:
+        raise StoreError(f"{path}: {error.strerror}: {error.filename}.") from error
+
+
+def _connect(path: Path, mode: str) -> Database:
+    connection = sqlite3.connect(f"{path.as_uri()}?mode={mode}", LOCK_TIMEOUT, check_same_thread=False, uri=True)
+    connection.row_factory = sqlite3.Row
+    return Database(connection, execute_plugins=False)
+
+
+def _format_of(db: Database, path: Path) -> int:
+    """The format version; 0 for an empty file."""
+    application, version, tables = db.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != APPLICATION_ID and (application or version or tables):
+        raise StoreError(f"{path}: it is not a scriptsim database. Choose another file with --db.")
+    if version > FORMAT:
+        raise StoreError(
+            f"{path}: it is in format {version}, from a newer scriptsim; this one reads up to {FORMAT}. Upgrade."
+        )
+    return int(version)
+
+
+def _migrate(db: Database) -> None:
+    with writing(db):
+        migrations.apply(db)
+
+
+def _enable_wal(db: Database) -> None:
+    """Switching to WAL does not wait for the lock as other statements do, so first writers can collide."""
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    while True:
+        try:
+            db.enable_wal()
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

@@ -1,0 +1,76 @@
+"""The JSON export's shape."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from scriptsim.script.log import Event
+from scriptsim.script.tokens import Alternative, Token
+from scriptsim.script.turns import Turn
+
+if TYPE_CHECKING:
+    from scriptsim.store.reading import Reading
+    from scriptsim.store.run import Run
+
+EXPORT_FORMAT = 1
+RUN_KEYS = (
+    *("id", "name", "seed", "status", "ended_by", "parent", "fork_turn", "fork_token", "sweep", "condition"),
+    *("started_at", "seconds", "versions", "scenario"),
+)
+
+
+def whole(run: Run) -> dict[str, Any]:
+    return {
+        "format": EXPORT_FORMAT,
+        "run": run_object(run),
+        "turns": [_turn(turn) for turn in run.turns],
+        "events": [_event(event) for event in run.events],
+        "readings": [_reading(reading) for reading in run.readings],
+    }
+
+
+def run_object(run: Run) -> dict[str, Any]:
+    return {key: getattr(run, key) for key in RUN_KEYS}
+
+
+def _turn(turn: Turn) -> dict[str, Any]:
+    return {
+        "index": turn.index,
+        "speaker": turn.speaker,
+        "text": turn.text,
+        "ended_by": turn.ended_by,
+        "spans": [span._asdict() for span in turn.spans],
+        "heard_by": None if turn.heard_by is None else list(turn.heard_by),
+        "model": turn.model,
+        "measures": dict(turn.measures),
+        "marks": {name: [list(extent) for extent in extents] for name, extents in turn.marks.items()},
+    }
+
+
+def _event(event: Event) -> dict[str, Any]:
+    return {"turn": event.turn, "token": event.token, "kind": event.kind, "by": event.by, "data": dict(event.data)}
+
+
+def _reading(reading: Reading) -> dict[str, Any]:
+    return {
+        "model": reading.model,
+        "revision": reading.revision,
+        "backend": reading.backend,
+        "precision": reading.precision,
+        "format": reading.grammar.name,
+        "view": list(reading.view),
+        "windows": [{"from": window.start, "context": list(map(list, window.context))} for window in reading.windows],
+        "tokens": [_token(token) for token in reading.tokens],
+    }
+
+
+def _token(token: Token) -> dict[str, Any]:
+    top = [_alternative(other) for other in token.top]
+    return token._asdict() | {"top": top, "decoder": token.decoder and token.decoder._asdict()}
+
+
+def _alternative(other: Alternative) -> dict[str, Any]:
+    fields: dict[str, Any] = {"id": other.id, "text": other.text, "logprob": other.logprob}
+    if other.partial:
+        fields["bytes"] = list(other.spelling)
+    return fields
