@@ -204,7 +204,8 @@ def test_caches_remember_just_their_own_tokens_however_they_are_copied_and_cut(m
         assert len(cache) == len(ids)
 
 
-def test_copies_share_memory_and_it_is_freed_with_the_last_of_them(model):
+def test_copies_share_memory_and_it_is_freed_with_the_last_of_them(model, monkeypatch):
+    monkeypatch.setattr("scriptsim.models.cpu.model.thread_count", lambda: 1)  # a late helper would hold its scratch
     read(model, [0])
     size = 2048 * model.cache_bytes_per_token
     tracemalloc.start()
