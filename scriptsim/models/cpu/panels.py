@@ -1,6 +1,7 @@
 """Lay a matrix out in the panels that the inner loop reads."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,18 @@ def pack(matrix: Tensor, arena: Arena) -> Panels:
     return Panels(words, matrix.dtype, inputs)
 
 
+def concatenate(parts: list[Tensor], axis: int = 0) -> Tensor:
+    """As torch.cat, but on one thread: its threads stall each other badly when another process has a core."""
+    if len(parts) == 1:
+        return parts[0]
+    dtype = reduce(torch.promote_types, (part.dtype for part in parts))
+    joined = np.concatenate([part.to(dtype).view(torch.uint8).numpy() for part in parts], axis)
+    return torch.from_numpy(joined).view(dtype)
+
+
 def interleave(gate: Tensor, up: Tensor) -> Tensor:
     """Put each gate in the same panel as the output that it multiplies. It takes matrices or their biases."""
     rest = gate.shape[1:]
     if missing := -len(gate) % GATES:
-        gate, up = (torch.cat([part, part.new_zeros(missing, *rest)]) for part in (gate, up))
-    return torch.cat([gate.reshape(-1, GATES, *rest), up.reshape(-1, GATES, *rest)], dim=1).reshape(-1, *rest)
+        gate, up = (concatenate([part, part.new_zeros(missing, *rest)]) for part in (gate, up))
+    return concatenate([gate.reshape(-1, GATES, *rest), up.reshape(-1, GATES, *rest)], axis=1).reshape(-1, *rest)

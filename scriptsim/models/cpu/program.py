@@ -9,7 +9,7 @@ from scriptsim.models.cpu import records, tile
 from scriptsim.models.cpu.architecture import Architecture
 from scriptsim.models.cpu.attention import head_bytes
 from scriptsim.models.cpu.memory import Arena, address
-from scriptsim.models.cpu.panels import Panels, interleave, pack
+from scriptsim.models.cpu.panels import Panels, concatenate, interleave, pack
 from scriptsim.models.cpu.target import BLOCK, FLOAT, HAS_BFLOAT16_DOT, HAS_FLOAT16, LANES, PANEL
 from scriptsim.models.cpu.vectors import pieces
 from scriptsim.models.cpu.weights import Weights
@@ -85,9 +85,7 @@ class Program:
         """Add one product for all the `parts`, which are given with their numbers of outputs."""
 
         def join(tensors: list[Tensor]) -> Tensor:
-            if ending == records.SWIGLU:
-                return interleave(*tensors)
-            return torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+            return interleave(*tensors) if ending == records.SWIGLU else concatenate(tensors)
 
         read = self._weights.read
         if self._architecture.is_gpt2:  # it stores its matrices transposed
