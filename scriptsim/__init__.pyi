@@ -6,8 +6,9 @@ from .api.playing import sweep as sweep
 from .api.plugins import use_plugin as use_plugin
 from .api.stage import Stage as Stage
 from .api.verifying import verify as verify
-from .engine.line import Branch as Branch
+from .engine.branch import Branch as Branch
 from .engine.line import Line as Line
+from .engine.line import Pick as Pick
 from .engine.performance import Happening as Happening
 from .engine.performance import RunEnded as RunEnded
 from .engine.performance import RunStarted as RunStarted
@@ -39,7 +40,7 @@ from .plugin.kinds import Turns as Turns
 from .plugin.options import AuthorName as AuthorName
 from .plugin.options import SpeakerName as SpeakerName
 from .plugin.uses import StopUses as StopUses
-from .scenario.changes import join_key as join_key
+from .scenario.keys import join_key as join_key
 from .scenario.loading import load as load
 from .scenario.schema import Scenario as Scenario
 from .script.grammar import Frame as Frame
@@ -57,6 +58,10 @@ from .script.tokens import Window as Window
 from .script.turns import Span as Span
 from .script.turns import Turn as Turn
 from .script.vocabulary import Vocabulary as Vocabulary
+from .script.words import Word as Word
+from .script.words import find_phrase as find_phrase
+from .script.words import joins_words as joins_words
+from .script.words import words as words
 from .store.reading import Reading as Reading
 from .store.run import Run as Run
 from .store.store import Store as Store

@@ -59,3 +59,43 @@ class MinP(scriptsim.DecoderStep):
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         return logits.masked_fill_(logits < logits.max() + math.log(self.p), -math.inf) if self.p else logits
+
+
+class Typical(scriptsim.DecoderStep):
+    """Keeps the tokens whose surprise is nearest the entropy, until their probabilities add up to p."""
+
+    p: Annotated[float, Field(gt=0, le=1)]
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        logprobs = logits.log_softmax(0)
+        probabilities = logprobs.exp()
+        nearness = -(logprobs - (probabilities * logprobs).nansum()).abs()
+        return rows.keep_only(logits, rows.first_reaching(self.p, probabilities, nearness)) if self.p < 1 else logits
+
+
+class TopNSigma(scriptsim.DecoderStep):
+    """Keeps the logits that lie within n standard deviations of the highest."""
+
+    n: Annotated[float, Field(gt=0)]
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        spread = logits[rows.alive(logits)].std(correction=0)
+        return logits.masked_fill_(logits < logits.max() - self.n * spread, -math.inf)
+
+
+class Xtc(scriptsim.DecoderStep):
+    """Exclude top choices: of the tokens above a threshold, keeps only the least likely.
+
+    A token that would end the line is never removed.
+    """
+
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.1
+    """A probability."""
+    probability: Share = 0.5
+    """How often the step acts."""
+
+    def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
+        if line.random("xtc").random() >= self.probability:
+            return logits
+        above = rows.best(logits, int((logits.softmax(0) >= self.threshold).sum())).tolist()
+        return rows.rule_out(logits, set(above[:-1]) - line.ending_ids)

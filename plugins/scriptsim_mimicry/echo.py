@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field, PositiveInt, PrivateAttr
 
 import scriptsim
-from scriptsim_mimicry.text import Owned, Word, words
+from scriptsim_mimicry.owned import Owned
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,32 +26,32 @@ class EchoMeasure(Owned):
     """Words in a phrase. Letter case and punctuation do not count."""
 
     cheap = True
+    gives = ("echo", "echo_others")
     _owners: dict[Phrase, set[str | None]] = PrivateAttr(default_factory=dict)
 
     def observe(self, turn: scriptsim.Turn) -> None:
         owners, owner = self._owners, self.owner(turn)
-        for _, phrase in self._phrases(words(turn.text)):
+        for _, phrase in self._phrases(scriptsim.words(turn.text)):
             owners.setdefault(phrase, set()).add(owner)
 
     def measure(self, scene: scriptsim.Scene, turn: scriptsim.Turn) -> dict[str, float]:
-        line, owner = words(turn.text), self.owner(turn)
-        return {
-            "echo": len(self._echoed(line, lambda owners: owner in owners)) / max(len(line), 1),
-            "echo_others": len(self._echoed(line, lambda owners: bool(owners - {owner}))) / max(len(line), 1),
-        }
+        line, owner = scriptsim.words(turn.text), self.owner(turn)
+        own = self._echoed(line, lambda owners: owner in owners)
+        others = self._echoed(line, lambda owners: bool(owners - {owner}))
+        return self.named({"echo": len(own) / max(len(line), 1), "echo_others": len(others) / max(len(line), 1)})
 
     def marks(self, turn: scriptsim.Turn) -> dict[str, list[tuple[int, int]]]:
-        line, owner = words(turn.text), self.owner(turn)
+        line, owner = scriptsim.words(turn.text), self.owner(turn)
         echoed = self._echoed(line, lambda owners: owner in owners)
         starts = [line[place].start for place in sorted(echoed) if place - 1 not in echoed]
         stops = [line[place].stop for place in sorted(echoed) if place + 1 not in echoed]
-        return {"echo": list(zip(starts, stops, strict=True))}
+        return self.named({"echo": list(zip(starts, stops, strict=True))})
 
-    def _phrases(self, line: Sequence[Word]) -> Iterator[tuple[int, Phrase]]:
+    def _phrases(self, line: Sequence[scriptsim.Word]) -> Iterator[tuple[int, Phrase]]:
         for start in range(len(line) - self.length + 1):
             yield start, tuple(word.folded for word in line[start : start + self.length])
 
-    def _echoed(self, line: Sequence[Word], counts: Callable[[set[str | None]], bool]) -> set[int]:
+    def _echoed(self, line: Sequence[scriptsim.Word], counts: Callable[[set[str | None]], bool]) -> set[int]:
         owners = self._owners
         starts = [start for start, phrase in self._phrases(line) if counts(owners.get(phrase, set()))]
         return {place for start in starts for place in range(start, start + self.length)}

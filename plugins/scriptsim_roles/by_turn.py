@@ -22,3 +22,15 @@ class Swap(scriptsim.Roles):
     def assign(self, scene: scriptsim.Scene, authors: Mapping[str, str]) -> Mapping[str, str]:
         swaps, writers = scene.played // (self.every or len(authors)), list(authors.values())
         return {speaker: writers[(place - swaps) % len(writers)] for place, speaker in enumerate(authors)}
+
+
+class Deal(scriptsim.Roles):
+    """A seeded shuffle of the authors among the speakers."""
+
+    every: PositiveInt | None = None
+    """Turns between deals. Default: one deal for the whole scene."""
+
+    def assign(self, scene: scriptsim.Scene, authors: Mapping[str, str]) -> Mapping[str, str]:
+        writers = list(authors.values())
+        scene.random(turn=scene.played // self.every if self.every else 0).shuffle(writers)
+        return dict(zip(authors, writers, strict=True))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
 
 import scriptsim
 
@@ -14,6 +15,32 @@ class RoundRobin(scriptsim.Turns):
 
     def next_speaker(self, scene: scriptsim.Scene, candidates: Sequence[str]) -> str:
         return next_in_cast(scene, candidates)
+
+
+class Order(scriptsim.Turns):
+    """A fixed order that repeats. A speaker may be in it several times, or not at all."""
+
+    speakers: Annotated[list[scriptsim.SpeakerName], Field(min_length=1)]
+    """From the first turn after the opening."""
+
+    def next_speaker(self, scene: scriptsim.Scene, candidates: Sequence[str]) -> str | None:
+        last = next((event.data["place"] for event in scene.notes("order") if event.turn < scene.turn_index), -1)
+        for step in range(1, len(self.speakers) + 1):
+            if self.speakers[place := (last + step) % len(self.speakers)] in candidates:
+                scene.note("order", place=place)
+                return str(self.speakers[place])
+        return None
+
+
+class Manual(scriptsim.Turns):
+    """A person picks each speaker."""
+
+    def next_speaker(self, scene: scriptsim.Scene, candidates: Sequence[str]) -> str | None:
+        choice = scene.choose("Who speaks next?", candidates)
+        if choice is None:
+            scene.end_scene("the person's input ended")
+            return None
+        return candidates[choice]
 
 
 class Random(scriptsim.Turns):

@@ -152,9 +152,9 @@ class Stage:
         """Add text to the line being written, or begin the next with it. Its author, or `then`, carries it on."""
         self._do(lambda: interventions.write(self._performance.loop, text, then))
 
-    def pick(self, id: int) -> None:
-        """Add a token by its id, such as one of `peek().top`."""
-        self._do(lambda: interventions.pick(self._performance.loop, id))
+    def pick(self, *ids: int) -> None:
+        """Add tokens by their ids, such as one of `peek().top`."""
+        self._do(lambda: interventions.pick(self._performance.loop, *ids))
 
     def end_turn(self) -> None:
         self._do(lambda: interventions.end_turn(self._performance.loop))

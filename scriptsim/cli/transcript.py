@@ -9,7 +9,7 @@ from rich.style import Style
 
 from scriptsim.cli import output
 from scriptsim.script.display import printable
-from scriptsim.script.log import Entry, Event, Piece, TurnEnded, TurnStarted
+from scriptsim.script.log import HUMAN, SCENARIO, Entry, Event, Piece, TurnEnded, TurnStarted
 
 COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
 INDENT = "  "
@@ -82,6 +82,9 @@ def _describe(event: Event) -> str | None:
     match event.kind:
         case "enter" | "exit":
             return f"{event.kind.capitalize()} {', '.join(event.data['speakers'])}"
-        case "set":
+        case "roles":
+            casting = ", ".join(f"{author} writes {speaker}" for speaker, author in event.data["authors"].items())
+            return f"{event.by}: {casting}"
+        case "set" if event.by in (SCENARIO, HUMAN):
             return f"{event.by} sets {output.describe_changes(event.data['changes'].items())}"
     return None

@@ -10,7 +10,7 @@ import numpy as np
 from scriptsim.engine import noise
 from scriptsim.engine.distribution import Distribution, rounded
 from scriptsim.errors import PluginError
-from scriptsim.plugin.kinds import Feedback
+from scriptsim.plugin.kinds import DecoderStep
 from scriptsim.plugin.uses import Use
 from scriptsim.script.tokens import DecoderNumbers
 
@@ -23,12 +23,18 @@ if TYPE_CHECKING:
 async def decode(
     distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line, key: int
 ) -> tuple[int, DecoderNumbers]:
+    return _draw(await decoded(distribution, feedback, steps, line), distribution, key)
+
+
+async def decoded(
+    distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line
+) -> Tensor:
     steered, emptied = await _through(feedback, distribution.logits, line)
     order, moved = list(steps), 0
     while emptied is None:
         logits, emptied = await _through(order, steered, line)
         if emptied is None:
-            return _draw(logits, distribution, key)
+            return logits
         # A ban that meets only banned tokens, after `top_k` say, is obeyed by going before that for this draw.
         if (place := next(n for n, step in enumerate(order) if step is emptied)) >= moved:
             order.insert(moved, order.pop(place))
@@ -40,7 +46,7 @@ async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tup
     """Apply the steps to a copy. Also give the one that left no token, if any did."""
     shape, tensor, logits = logits.shape, type(logits), logits.clone() if steps else logits
     for step in steps:
-        method = step.plugin.steer if isinstance(step.plugin, Feedback) else step.plugin.apply
+        method = step.plugin.apply if isinstance(step.plugin, DecoderStep) else step.plugin.steer
         result = await step.call(method, logits, line)
         if not isinstance(result, tensor) or result.shape != shape or not result.is_floating_point():
             raise step.nonsense(result, f"a float tensor of shape {list(shape)}")

@@ -64,13 +64,16 @@ async def write(loop: Loop, text: str, then: str | None = None) -> None:
     (await open_line(loop, HUMAN)).write(text, then=then)
 
 
-async def pick(loop: Loop, id: int) -> None:
-    """Add a token by its id in the reading that the line is drawn from."""
+async def pick(loop: Loop, *ids: int) -> None:
+    """Add tokens by their ids in the reading that the line is drawn from, until one ends the line."""
     line = await open_line(loop)
-    if not 0 <= id < len(line.vocabulary.token_bytes):
-        raise ScriptsimError(f"the model has no token {id}.")
+    for id in ids:
+        if not 0 <= id < len(line.vocabulary.token_bytes):
+            raise ScriptsimError(f"the model has no token {id}.")
     line.author = HUMAN
-    await line.draw([(id, None)])
+    while ids and line.turn.ended_by is None:
+        piece = await line.draw([(id, None) for id in ids])
+        ids = ids[len(piece.tokens) :]
 
 
 async def _between_turns(loop: Loop) -> None:

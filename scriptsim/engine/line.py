@@ -1,11 +1,11 @@
-"""One speaker's line, as authors, feedback and decoder steps see it; and the branch, its unstored twin."""
+"""One speaker's line, as authors, feedback and decoder steps see it."""
 
 from __future__ import annotations
 
-import dataclasses
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from scriptsim.engine import noise
 from scriptsim.engine.context import Context
@@ -13,13 +13,15 @@ from scriptsim.engine.decoder import decode
 from scriptsim.engine.reading import ASIDE, FORGET, LiveReading
 from scriptsim.engine.state import HAND_OVER, State, given_piece
 from scriptsim.errors import PluginError, unknown
-from scriptsim.plugin.options import Fault
-from scriptsim.plugin.uses import Use, parse_uses
-from scriptsim.scenario.changes import look_up
-from scriptsim.script.log import HUMAN, Drawn, Entry, Event, Piece, TurnEnded, TurnStarted
+from scriptsim.plugin.kinds import Roles, Turns
+from scriptsim.plugin.uses import Use
+from scriptsim.script.log import HUMAN, Entry, Event, Piece, TurnEnded
 from scriptsim.script.tokens import DecoderNumbers, Prediction, Token
 from scriptsim.script.turns import Turn
 from scriptsim.script.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from scriptsim.engine.branch import Branch
 
 LONGEST_CHARACTER = 8  # tokens; only a model that writes invalid UTF-8 goes past this
 
@@ -31,10 +33,9 @@ class Line(Context):
 
     def __init__(self, state: State, by: str, speaker: str, author: str, turn: int | None = None) -> None:
         super().__init__(state, by, turn)
-        if author not in state.scenario.all_authors and author != HUMAN:
-            raise PluginError(f"{by} named {unknown('author', author, state.scenario.all_authors)}")
-        self.speaker, self.author = speaker, author
+        self.speaker, self.author = speaker, self._known(author)
         self._reading = state.reading(speaker, state.scenario.model_of(author))
+        self._unfinished: Piece | None = None  # the tokens so far of a character being drawn
         self._purpose = ""
         self._feedback = True
         self._decoder: Sequence[Use[Any]] | None = None
@@ -43,7 +44,17 @@ class Line(Context):
     def turn(self) -> Turn:
         """The line so far."""
         turns = self._state.script.turns
-        return turns[self._index] if self._index < len(turns) else Turn(self._index, self.speaker, viewer=self.speaker)
+        return turns[self._index] if self._is_started() else Turn(self._index, self.speaker, viewer=self.speaker)
+
+    @property
+    def text(self) -> str:
+        """The line's text, up to any `partial` character."""
+        return self.turn.text + (self._unfinished.text if self._unfinished else "")
+
+    @property
+    def partial(self) -> bytes:
+        """The bytes so far of a character that takes several tokens."""
+        return self._reading.tape.partial
 
     @property
     def turns(self) -> Sequence[Turn]:
@@ -65,10 +76,6 @@ class Line(Context):
         return self._reading.tape.ending_ids
 
     @property
-    def mid_character(self) -> bool:
-        return self._reading.tape.mid_character
-
-    @property
     def limit(self) -> int:
         """The most tokens that a drawn line may have."""
         return self._state.scenario.limits.tokens_per_turn
@@ -83,24 +90,17 @@ class Line(Context):
         return self._state.script.turns_by[self.author] - any(span.author == self.author for span in self.turn.spans)
 
     def setting(self, key: str) -> Any:
-        """The value that a key such as `decoder.temperature` or `feedback.echo.gain` has for this line, or None."""
-        return look_up(self._state.scenario, self.speaker, self.author, key)
+        """What a key under `decoder`, `feedback` or `limits` is set to for this line, or None."""
+        return self._state.scenario.setting_for(self.speaker, self.author, key)
 
     def notes(self, kind: str) -> Iterator[Event]:
         """The events of this kind that were noted on this speaker's lines, latest first."""
-        events = reversed(self._state.script.events)
-        return (event for event in events if event.kind == kind and event.data.get("speaker") == self.speaker)
+        events = reversed(self._state.script.events_of.get(kind, ()))
+        return (event for event in events if event.data.get("speaker") == self.speaker)
 
     def random(self, purpose: str = "") -> random.Random:
         """A generator fixed by the seed, the purpose and the place in the line."""
-        return noise.generator(self.seed, self._index, self.turn.draws, f"{self._purpose}:{purpose}")
-
-    def ask(self, prompt: str = "", choices: Sequence[str] = ()) -> str | None:
-        """Ask the person at the keyboard; None means that they have gone.
-
-        Until there is an answer this leaves the plugin's method, which is then called again. So ask before you act.
-        """
-        return self._ask(self.speaker, prompt, choices)
+        return noise.generator(self.seed, self._index, self._draws(), f"{self._purpose}:{purpose}")
 
     async def peek(self) -> Prediction:
         """What the model expects next. Peeking leaves no trace."""
@@ -122,36 +122,26 @@ class Line(Context):
         `picks` are ids to take first, each with the decoder's numbers if a decoder chose it.
         """
         self._require_open()
-        reading, pieces = self._reading, list[Piece]()
-        with reading.on_trial(keep=True):
-            while not pieces or reading.tape.mid_character:
-                distribution = await reading.predict()
-                if len(pieces) < len(picks):
-                    id, numbers = picks[len(pieces)]
-                else:
-                    key = noise.key(self.seed, self._index, self.turn.draws + len(pieces), self._purpose)
-                    id, numbers = await decode(distribution, *self._chain(), self, key)
-                pieces.append(reading.tape.add_drawn(id, self.author, last=len(pieces) + 1 == LONGEST_CHARACTER))
-                reading.tape.tokens[-1] = reading.tape.tokens[-1].scored(distribution.score(id), numbers)
-                reading.scored += 1
-        piece = dataclasses.replace(_joined(pieces), turn=self._index, tokens=tuple(self.tokens[-len(pieces) :]))
-        self._apply(piece, drawn_by=reading)
+        piece = await self._draw(picks, may_end=True)
+        self._apply(piece, drawn_by=self._reading)
         if piece.drawn and piece.drawn.ending:
             self.end("control" if piece.drawn.control else "newline")
         return piece
 
     def end(self, reason: str = "author") -> None:
         self._require_open()
-        self._apply(TurnEnded(self._index, reason))
+        self._apply(TurnEnded(self._index, str(reason)))
 
     def hand_to(self, author: str) -> None:
         """Let another author write the rest of this line."""
-        self._record(HAND_OVER, {"author": Line(self._state, self._by, self.speaker, author).author})
+        self._record(HAND_OVER, {"author": self._known(author)})
 
     def aside(self, text: str, *, voice: str | None = None) -> None:
         """Between turns, put text into this speaker's view alone: as narration, or as a line of the speaker `voice`."""
         self._require_closed()
-        self._record(ASIDE, {"text": str(text), "voice": voice and self.speakers[self.speakers.index(voice)]})
+        if voice is not None and voice not in self.speakers:
+            raise ValueError(unknown("speaker", voice, self.speakers))
+        self._record(ASIDE, {"text": str(text), "voice": voice})
 
     def forget(self, turns: Collection[int]) -> None:
         """Between turns, take these turns out of what this speaker's model sees from now on."""
@@ -173,30 +163,56 @@ class Line(Context):
 
         It draws with the scene's own noise unless it has a `purpose`, and with the line's decoder unless given one.
         """
-        branch = Branch(self._state, self._by, self.speaker, author or self.author, self._index)
-        source = self._reading if author is None else branch._reading
-        if replace:
-            branch._reading = self._state.fold(
-                source.view, source.source.name, _replaced(self._state.script.log, replace)
-            )
-            branch._reading.adopt(source.tape.tokens[: source.scored])
-            branch._reading.slot = source.slot.copy()
-        else:
-            branch._reading = source.copy(altered=bool(without))
-        branch._reading.tape.windows.forget(without)
-        branch._turn, branch._started = self.turn, self._is_started()
-        branch._purpose, branch._feedback = purpose or self._purpose, feedback and self._feedback
+        from scriptsim.engine.branch import Branch
+
+        return Branch(self, author, without, replace, purpose, feedback, decoder)
+
+    async def _draw(self, picks: Sequence[Pick], *, may_end: bool) -> Piece:
+        reading, tape, count = self._reading, self._reading.tape, 0
         try:
-            branch._decoder = self._decoder if decoder is None else parse_uses("decoder", decoder, None)
-        except Fault as fault:
-            raise PluginError(f"{self._by} asked for a faulty decoder: {fault}") from None
-        return branch
+            with reading.on_trial(keep=True):
+                while self._unfinished is None or tape.partial:
+                    distribution = await reading.predict()
+                    if count < len(picks):
+                        id, numbers = picks[count]
+                    else:
+                        key = noise.key(self.seed, self._index, self._draws(), self._purpose)
+                        id, numbers = await decode(distribution, *self._chain(), self, key)
+                    ends = may_end and id in tape.ending_ids and (count < len(picks) or not await self._runs_on(id))
+                    count += 1
+                    added = tape.add_drawn(id, self.author, ends=ends, last=count == LONGEST_CHARACTER)
+                    tape.tokens[-1] = tape.tokens[-1].scored(distribution.score(id), numbers)
+                    reading.scored += 1
+                    self._unfinished = self._unfinished.joined(added) if self._unfinished else added
+            return replace(self._unfinished, turn=self._index, tokens=tuple(tape.tokens[-count:]))
+        finally:
+            self._unfinished = None
+
+    async def _runs_on(self, id: int) -> bool:
+        policy = self._state.scenario.turns
+        if type(policy.plugin).runs_on is Turns.runs_on or self.partial or id in self.vocabulary.controls.values():
+            return False
+        return bool(await policy.call(policy.plugin.runs_on, self, id))
+
+    def _draws(self) -> int:
+        drawn = self._unfinished.drawn if self._unfinished else None
+        return self.turn.draws + (len(drawn.ids) if drawn else 0)
 
     def _chain(self) -> tuple[list[Use[Any]], list[Use[Any]]]:
+        """What steers the logits, then the decoder's steps."""
         scenario, observers = self._state.scenario, self._reading.observers
         steps = scenario.decoder_of(self.speaker, self.author) if self._decoder is None else self._decoder
+        roles = [roles for roles in scenario.roles if type(roles.plugin).steer is not Roles.steer]
         feedback = observers((self.speaker,), scenario.feedback_of(self.speaker)) if self._feedback else []
-        return feedback, observers((self.speaker, self.author), steps)
+        return [*roles, *feedback], observers((self.speaker, self.author), steps)
+
+    def _known(self, author: str) -> str:
+        if author not in self._state.scenario.all_authors and author != HUMAN:
+            raise PluginError(f"{self._by} named {unknown('author', author, self._state.scenario.all_authors)}")
+        return author
+
+    def _asker(self) -> str:
+        return self.speaker
 
     def _apply(self, entry: Entry, drawn_by: LiveReading | None = None) -> None:
         self._state.apply(entry, drawn_by=drawn_by)
@@ -214,102 +230,3 @@ class Line(Context):
     def _require_closed(self) -> None:
         if self._is_started() and self.turn.ended_by is None:
             raise ValueError("this can be done only between turns")
-
-
-class Branch(Line):
-    """A line that is never stored. It starts from its reading's cache, and its notes and changes go nowhere."""
-
-    _turn: Turn
-    _started: bool
-
-    @property
-    def turn(self) -> Turn:
-        return self._turn
-
-    def start_turn(self, speaker: str | None = None) -> None:
-        """Write the cue of a new turn, by default for the branch's own speaker."""
-        self._require_closed()
-        self._index += self._started
-        self._turn, self._started = Turn(self._index, speaker or self.speaker, viewer=self.speaker), True
-        self._reading.tape.start_turn(self._index, self._turn.speaker)
-
-    async def read(self) -> Sequence[Token]:
-        """Tokenise and score what has been added, and give the tokens of the branch's latest turn."""
-        tape = self._reading.tape
-        tape.flush()
-        await self._reading.settle()
-        start, stop = tape.windows.extent(self._index, len(tape.ids))
-        return tape.tokens[start:stop]
-
-    async def score(self, text: str) -> Sequence[Token]:
-        """Add text to the line, and give its tokens with their numbers."""
-        offset = len(self.turn.text.encode())
-        known = len(self._reading.tape.ids)
-        self.write(text)
-        await self.read()
-        return [
-            token
-            for token in self.tokens[known:]
-            if token.part == "line" and (token.stop > offset or token.start == offset)
-        ]
-
-    async def finish(self) -> Turn:
-        """Draw until the line ends or reaches the limit."""
-        while self.turn.ended_by is None:
-            if self.turn.length >= self.limit:
-                self.end("limit")
-            else:
-                await self.draw()
-        return self.turn
-
-    async def logits(self) -> Any:
-        """The model's raw logits for the next token, as a torch tensor."""
-        with self._reading.on_trial(keep=False):
-            return (await self._reading.predict()).logits.clone()
-
-    async def reread(self, turn: int) -> Sequence[Token]:
-        """Score an earlier turn's own line tokens again, without the turns that the branch leaves out."""
-        return await self._reading.reread(turn)
-
-    def set(self, changes: Mapping[str, Any]) -> None:
-        return None
-
-    def end_scene(self, reason: str) -> None:
-        return None
-
-    def _apply(self, entry: Entry, drawn_by: LiveReading | None = None) -> None:
-        if isinstance(entry, Piece):
-            self._turn = self._turn.extended(entry)
-        elif isinstance(entry, TurnEnded):
-            self._turn = dataclasses.replace(self._turn, ended_by=entry.ended_by)
-        if drawn_by is None:
-            self._reading.follow(entry, self._turn)
-
-    def _record(self, kind: str, data: Mapping[str, Any]) -> None:
-        self._apply(Event(self._index, None, kind, self._by, {**data, "speaker": self.speaker}))
-
-    def _is_started(self) -> bool:
-        return self._started
-
-
-def _joined(pieces: Sequence[Piece]) -> Piece:
-    if len(pieces) == 1:
-        return pieces[0]
-    drawn = [piece.drawn for piece in pieces if piece.drawn]
-    whole = Drawn(
-        drawn[0].model,
-        tuple(id for one in drawn for id in one.ids),
-        "".join(one.lead for one in drawn),
-        drawn[-1].ending,
-        drawn[-1].control,
-    )
-    text, length = "".join(piece.text for piece in pieces), sum(piece.length for piece in pieces)
-    return Piece(pieces[0].turn, pieces[0].author, text, length, whole)
-
-
-def _replaced(log: Sequence[Entry], texts: Mapping[int, str]) -> Iterator[Entry]:
-    for entry in log:
-        if not (isinstance(entry, Piece) and entry.turn in texts):
-            yield entry
-        if isinstance(entry, TurnStarted) and entry.turn in texts:
-            yield Piece(entry.turn, HUMAN, texts[entry.turn], 0)

@@ -16,6 +16,7 @@ from scriptsim.plugin.uses import Use
 from scriptsim.script.log import TurnEnded, TurnStarted
 from scriptsim.script.turns import Turn
 
+ROLES = "roles"
 OPENING_BATCH = 512  # tokens of the opening that are read together
 MOST_IDLE_STEPS = 100
 
@@ -52,6 +53,7 @@ class Loop:
     async def open_turn(self, speaker: str, to: Collection[str] | None = None) -> None:
         state = self.state
         await self.assign_authors()
+        self._note_authors()
         for feedback, line in self._feedback(speaker, state.script.turn_index):
             await feedback.call(feedback.plugin.before_turn, line)
         state.apply(TurnStarted(state.script.turn_index, speaker, state.hearers(speaker, to)))
@@ -91,8 +93,7 @@ class Loop:
             if check_ready:
                 await self._is_ready(floor.speaker)
             return None if state.ending else (floor.speaker, floor.to)
-        cast = state.scenario.cast
-        candidates = [name for name, member in cast.items() if not member.muted and name not in state.off_stage]
+        candidates = state.available()
         while candidates and not state.ending:
             scene = Scene(state, policy.name)
             speaker = await policy.call(policy.plugin.next_speaker, scene, tuple(candidates))
@@ -115,9 +116,11 @@ class Loop:
             while timetable.in_opening and max(len(r.tape.ids) - r.scored for r in state.readings) < OPENING_BATCH:
                 timetable.prepare_turn()
                 timetable.say_given_turn()
+        elif await self._should_stop():
+            return
         elif state.script.turn_index >= len(state.scenario.opening) + state.scenario.limits.turns:
             state.ending = "limits.turns"
-        elif not await self._should_stop() and not timetable.say_given_turn() and (picked := await self.pick_speaker()):
+        elif not timetable.say_given_turn() and (picked := await self.pick_speaker()):
             await self.open_turn(*picked)
 
     async def _extend_line(self, turn: Turn) -> None:
@@ -150,6 +153,14 @@ class Loop:
                 raise condition.nonsense(reason, "a reason as text, or None")
             state.ending = state.ending or reason
         return state.ending is not None
+
+    def _note_authors(self) -> None:
+        """Store it as an event whenever the roles have changed who writes for whom."""
+        state, scenario = self.state, self.state.scenario
+        noted = state.script.events_of.get(ROLES)
+        before = noted[-1].data["authors"] if noted else {name: member.author for name, member in scenario.cast.items()}
+        if state.authors != before:
+            state.record(ROLES, ", ".join(roles.name for roles in scenario.roles), {"authors": dict(state.authors)})
 
     def _feedback(self, speaker: str, index: int) -> list[tuple[Use[Feedback], Line]]:
         state, author = self.state, self.state.authors[speaker]

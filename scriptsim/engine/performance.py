@@ -69,8 +69,14 @@ class Performance:
     async def step(self) -> None:
         """Take one step, unless it has a question for a person."""
         async with self._atomic():
-            self.state.answers.rewind()
+            script, answers = self.state.script, self.state.answers
+            turn, index = script.open_turn, script.turn_index
+            answers.put_back()
             await self.loop.step()
+            if script.turn_index > index:
+                answers.clear()
+            elif turn is not None:  # a line that was typed before its cue is kept for the step that writes it
+                answers.spend()
 
     async def intervene(self, action: Callable[[], Awaitable[None]]) -> None:
         """Do something from outside as a step of its own. Bad input is refused without harm to the run."""
@@ -79,6 +85,8 @@ class Performance:
             before = len(self.state.script.log)
             try:
                 await action()
+                if len(self.state.script.log) > before:
+                    self.state.answers.clear()
             except ScriptsimError as error:
                 if len(self.state.script.log) > before:
                     raise
@@ -131,14 +139,13 @@ class Performance:
                 else:
                     self.abandon("interrupted", "interrupted")
                 raise
-            state.answers.clear()
             self._stored, self.question = len(state.script.log), None
             if state.ending:
                 self.ended = RunEnded(self.id, "finished", state.ending)
 
 
 def _versions(scenario: Scenario) -> dict[str, str]:
-    plugins = {use.registered.source: use.registered.version for use in scenario.uses()}
+    plugins = {use.registered.source: use.registered.version for _, use in scenario.uses()}
     return _package_versions() | dict(sorted(plugins.items()))
 
 

@@ -7,7 +7,7 @@ from scriptsim.plugin.calling import Suspended
 
 @dataclass(frozen=True)
 class Question:
-    """What a plugin needs from a person. With `choices`, the answer is the number of one, from 1."""
+    """What a plugin needs from a person: a line for `speaker` or, with `choices`, the number of one, from 1."""
 
     speaker: str
     prompt: str = ""
@@ -20,24 +20,29 @@ class Unanswered(Suspended):
 
 
 class Answers:
-    """The answers given for the current step. None means that the person has gone."""
+    """Answers that are yet to be spent. None means that the person has gone."""
 
     def __init__(self) -> None:
         self._given: list[tuple[Question, str | None]] = []
-        self._used = 0
+        self._taken: set[int] = set()
 
     def give(self, question: Question, answer: str | None) -> None:
         self._given.append((question, answer))
 
     def take(self, question: Question) -> str | None:
-        if self._used < len(self._given) and self._given[self._used][0] == question:
-            self._used += 1
-            return self._given[self._used - 1][1]
-        del self._given[self._used :]
+        for number, (asked, answer) in enumerate(self._given):
+            if asked == question and number not in self._taken:
+                self._taken.add(number)
+                return answer
         raise Unanswered(question)
 
-    def rewind(self) -> None:
-        self._used = 0
+    def put_back(self) -> None:
+        self._taken.clear()
+
+    def spend(self) -> None:
+        self._given = [given for number, given in enumerate(self._given) if number not in self._taken]
+        self._taken.clear()
 
     def clear(self) -> None:
-        self._given, self._used = [], 0
+        self._given.clear()
+        self._taken.clear()

@@ -16,11 +16,11 @@ from scriptsim.plugin.kinds import Observer
 from scriptsim.plugin.uses import Use
 from scriptsim.script.log import Entry, Event, Piece, TurnEnded, TurnStarted
 from scriptsim.script.tape import Tape
-from scriptsim.script.tokens import Token, Window
+from scriptsim.script.tokens import DecoderNumbers, Token, Window
 from scriptsim.script.turns import Turn
 from scriptsim.store.writer import SavedReading
 
-ASIDE, FORGET = "aside", "forget"
+ASIDE, FORGET, CUE = "aside", "forget", "cue"
 
 
 class LiveReading:
@@ -31,6 +31,8 @@ class LiveReading:
         self.scored = 0
         self.saved: SavedReading | None = None
         self.slot = scheduler.new_slot()
+        self.cue_numbers: list[DecoderNumbers | None] = []
+        self._cue: Event | None = None
         self._verbatim = verbatim
         self._altered_slot: Slot | None = None
         self._observers: dict[tuple[object, ...], tuple[Use[Any], int]] = {}
@@ -43,6 +45,7 @@ class LiveReading:
         """Copies with an `altered` past share one cache, so that asking again after each token stays cheap."""
         twin = LiveReading(self.scheduler, view or self.view, self.tape.copy(), verbatim=self._verbatim)
         twin.scored, twin.tape.viewer = self.scored, twin.view[0]
+        twin._cue, twin.cue_numbers = self._cue, self.cue_numbers
         if altered:
             twin.slot = self._altered_slot = self._altered_slot or self.slot.copy()
         else:
@@ -52,23 +55,42 @@ class LiveReading:
     def follow(self, entry: Entry, turn: Turn | None) -> None:
         """Take in a log entry, if this view's speakers were there for it."""
         if isinstance(entry, Event):
-            if entry.kind == ASIDE and entry.data["speaker"] in self.view:
-                self.tape.write_aside(entry.data["text"], entry.data["voice"], entry.by)
-            elif entry.kind == FORGET and entry.data["speaker"] in self.view:
-                self.tape.windows.forget(entry.data["turns"])
+            if entry.kind in (ASIDE, FORGET, CUE) and entry.data["speaker"] in self.view:
+                self._follow_event(entry)
         elif turn is None or not turn.is_heard_by(self.view[0]):
             return
         elif isinstance(entry, TurnStarted):
-            self.tape.start_turn(entry.turn, entry.speaker)
+            self._start_turn(entry)
         elif isinstance(entry, TurnEnded):
             self.tape.end_turn()
         else:
             self._follow_piece(entry, turn)
 
+    def _follow_event(self, event: Event) -> None:
+        self._cue = event if event.kind == CUE else None  # anything else changes what the cue was drawn after
+        if event.kind == ASIDE:
+            self.tape.write_aside(event.data["text"], event.data["voice"], event.by)
+        elif event.kind == FORGET:
+            self.tape.windows.forget(event.data["turns"])
+
+    def _start_turn(self, entry: TurnStarted) -> None:
+        tape, cue, numbers, self._cue, self.cue_numbers = self.tape, self._cue, self.cue_numbers, None, []
+        drawn = cue.data["text"] if cue and cue.turn == entry.turn else ""
+        if cue and drawn.strip() and drawn.lstrip() == tape.cue_of(entry.speaker):
+            if cue.data["model"] == self.source.name:
+                tape.start_drawn_turn(entry.turn, entry.speaker, cue.data["ids"], cue.data["author"])
+                for position, decoder in enumerate(numbers, len(tape.ids) - len(numbers)):
+                    tape.tokens[position] = tape.tokens[position]._replace(decoder=decoder)
+                return
+            if self._verbatim:
+                tape.replace_gap(drawn.removesuffix(drawn.lstrip()))
+        tape.start_turn(entry.turn, entry.speaker)
+
     def _follow_piece(self, piece: Piece, turn: Turn) -> None:
         if piece.drawn and piece.drawn.model == self.source.name and turn.viewer in self.view:
             for count, id in enumerate(piece.drawn.ids, 1):
-                self.tape.add_drawn(id, piece.author, last=count == len(piece.drawn.ids))
+                last = count == len(piece.drawn.ids)
+                self.tape.add_drawn(id, piece.author, ends=last and bool(piece.drawn.ending), last=last)
         else:
             self.tape.add_given(piece, verbatim=self._verbatim)
 
@@ -154,6 +176,7 @@ class LiveReading:
         ids = self.tape.ids_in(window, stop)
         scores, distribution = await self.scheduler.read(self.slot, ids, len(ids) - (stop - start), predict=predict)
         for position, score in enumerate(scores, start):
-            self.tape.tokens[position] = self.tape.tokens[position].scored(score)
+            token = self.tape.tokens[position]
+            self.tape.tokens[position] = token.scored(score, token.decoder)
         self.scored = stop
         return distribution

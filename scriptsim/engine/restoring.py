@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from scriptsim.engine.models import Models, Pinned
+from scriptsim.engine.reading import CUE
 from scriptsim.engine.state import State
 from scriptsim.engine.timetable import GIVEN
 from scriptsim.errors import ModelError, ScenarioError, StoreError
@@ -63,7 +64,8 @@ def forked(parent: Run, kept: Sequence[Entry], scenario: Scenario, models: Model
                 raise ScenarioError(f"turn {entry.turn} needs the speaker {name!r}, so the fork's cast must keep it.")
         if isinstance(entry, Piece) and entry.drawn and entry.drawn.model not in unchanged:
             entry = replace(entry, drawn=None)
-        state.apply(entry)
+        if not (isinstance(entry, Event) and entry.kind == CUE and entry.data["model"] not in unchanged):
+            state.apply(entry)
     sources = [stored for stored in parent.readings if stored.model in unchanged]
     for stored in sources:
         if any(reading.view == stored.view for reading in state.readings) and models.has_format(stored.model):

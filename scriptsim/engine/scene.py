@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from scriptsim.engine import noise
+from scriptsim.engine.branch import Branch
 from scriptsim.engine.context import Context
-from scriptsim.engine.line import Branch, Line
+from scriptsim.engine.line import Line
+from scriptsim.engine.reading import CUE
 from scriptsim.scenario.schema import Scenario
-from scriptsim.script.log import MODEL, Event
+from scriptsim.script.log import MODEL, Event, Piece
 from scriptsim.script.tokens import Prediction, Token
 from scriptsim.script.turns import Turn
 
@@ -56,9 +59,18 @@ class Scene(Context):
         return self._state.script.events_at.get(self.turn_index, ())
 
     @property
+    def available(self) -> Sequence[str]:
+        """The speakers who are on stage and not muted."""
+        return self._state.available()
+
+    @property
     def seconds(self) -> float:
         """How long the run has been playing."""
         return self._state.seconds
+
+    def notes(self, kind: str) -> Iterator[Event]:
+        """The events of this kind, latest first."""
+        return reversed(self._state.script.events_of.get(kind, ()))
 
     def author_of(self, speaker: str) -> str:
         """The speaker's author for this turn, once every role has had its `assign`."""
@@ -67,7 +79,7 @@ class Scene(Context):
     def random(self, purpose: str = "", *, turn: int | None = None) -> random.Random:
         """A generator fixed by the seed, this plugin, the purpose and the place in the script (or the given turn)."""
         length = self.turn.length if self.turn and turn is None else 0
-        return self._random(self.turn_index if turn is None else turn, length, purpose)
+        return noise.generator(self.seed, self.turn_index if turn is None else turn, length, f"{self._by}:{purpose}")
 
     def tokens(self, turn: Turn) -> Sequence[Token]:
         """An ended turn's line tokens, in its home reading."""
@@ -95,15 +107,35 @@ class Scene(Context):
         line = Line(self._state, self._by, speaker, author or self.author_of(speaker))
         return line.branch(without=without, replace=replace)
 
-    def drop_cache(self, speaker: str) -> Sequence[int]:
-        """Make the speaker's author read its view again from the start. Give the turns that it will re-read."""
-        reading = self._state.reading(speaker, self.scenario.model_of(self.author_of(speaker)))
-        reading.slot, tape = reading.scheduler.new_slot(), reading.tape
-        ranges = tape.windows.next(len(tape.ids)).ranges(len(tape.ids))
-        return sorted(
-            {token.turn for start, stop in ranges for token in tape.tokens[start:stop] if token.turn is not None}
+    async def reread(self, turn: Turn, *, without: Collection[int]) -> Sequence[Token]:
+        """Score an ended turn's own line tokens again, with these earlier turns left out."""
+        if turn.viewer is None:
+            return ()
+        reading = self._state.reading(turn.viewer, turn.model).copy(altered=True)
+        reading.tape.windows.forget(without)
+        return await reading.reread(turn.index)
+
+    def keep_cue(self, branch: Branch, pieces: Sequence[Piece]) -> None:
+        """Have the next turn begin with the cue that a branch drew with `ramble`, if the turn is that speaker's."""
+        tokens = [token for piece in pieces for token in piece.tokens]
+        reading = self._state.reading(branch.speaker, self.model_of(branch.author))
+        reading.cue_numbers = [token.decoder for token in tokens]
+        text, ids = "".join(token.text for token in tokens), [token.id for token in tokens]
+        self._record(
+            CUE,
+            {
+                "speaker": branch.speaker,
+                "author": branch.author,
+                "model": reading.source.name,
+                "text": text,
+                "ids": ids,
+            },
         )
 
-    def ask(self, prompt: str, choices: Sequence[str] = ()) -> str | None:
-        """Ask the person at the keyboard. See `Line.ask`."""
-        return self._ask("", prompt, choices)
+    def drop_cache(self, speaker: str, author: str) -> Sequence[int]:
+        """Make this author's model read the speaker's view again from the start. Give the turns that it will read."""
+        reading = self._state.reading(speaker, self.model_of(author))
+        reading.slot, tape = reading.scheduler.new_slot(shares=False), reading.tape
+        ranges = tape.windows.next(len(tape.ids)).ranges(len(tape.ids))
+        turns = {token.turn for start, stop in ranges for token in tape.tokens[start:stop]}
+        return sorted(turn for turn in turns if turn is not None and turn < self.turn_index)

@@ -63,7 +63,7 @@ class Scheduler:
     def of(cls, model: LoadedModel, alternatives: int) -> Scheduler:
         return cls._instances.setdefault((model, alternatives), cls(model, alternatives))
 
-    def new_slot(self) -> Slot:
+    def new_slot(self, *, shares: bool = True) -> Slot:
         return Slot(self.model.network.new_cache())
 
     async def read(

@@ -11,7 +11,7 @@ from typing import Any
 from scriptsim.engine import views
 from scriptsim.engine.models import Models
 from scriptsim.engine.questions import Answers
-from scriptsim.engine.reading import ASIDE, FORGET, LiveReading
+from scriptsim.engine.reading import ASIDE, CUE, FORGET, LiveReading
 from scriptsim.scenario.changes import as_validated, changed_live, hidden_changes
 from scriptsim.scenario.loading import located_in
 from scriptsim.scenario.schema import Scenario
@@ -22,14 +22,14 @@ from scriptsim.script.tape import Tape
 from scriptsim.store.rows import to_json
 
 SET, ENTER, EXIT, HAND_OVER, NOTICE = "set", "enter", "exit", "hand_over", "notice"
-ENGINE_EVENTS = {SET, ENTER, EXIT, HAND_OVER, ASIDE, FORGET}
+ENGINE_EVENTS = {SET, ENTER, EXIT, HAND_OVER, ASIDE, FORGET, CUE}
 
 
 class State:
     """`scenario` holds the settings as they now stand."""
 
     def __init__(self, scenario: Scenario, models: Models, seconds: float = 0.0) -> None:
-        self.scenario = self.first_scenario = scenario
+        self.scenario = self.first_scenario = Scenario.parse(scenario.to_json())  # with plugin instances of its own
         self.models = models
         self.seed = scenario.seed or 0
         self.script = Script()
@@ -94,7 +94,10 @@ class State:
         """Add an event, with its data as it will be read back."""
         line = self.script.open_turn
         index = self.script.turn_index if turn is None else turn
-        self.apply(Event(index, line.length if line else None, kind, by, json.loads(to_json(data))))
+        event = Event(index, line.length if line else None, kind, by, json.loads(to_json(data)))
+        # A step that was set aside for a question makes its notes again.
+        if kind in ENGINE_EVENTS - {CUE} or event not in self.script.events_at.get(index, ()):
+            self.apply(event)
 
     def set(self, changes: Mapping[str, Any], by: str, turn: int | None = None, **more: Any) -> None:
         with located_in(Source("cannot set")):
@@ -102,6 +105,9 @@ class State:
         self.record(SET, by, {"changes": as_validated(scenario, changes), **more}, turn)
         for notice in hidden_changes(scenario, changes):
             self.record(NOTICE, by, {"text": notice}, turn)
+
+    def available(self) -> list[str]:
+        return [name for name, member in self.scenario.cast.items() if not member.muted and name not in self.off_stage]
 
     def hearers(self, speaker: str | None, to: Collection[str] | None) -> tuple[str, ...] | None:
         """Who hears a turn that starts now: its speaker, and those on stage whom it is meant for."""
@@ -124,6 +130,8 @@ class State:
             self.off_stage -= set(event.data["speakers"])
         elif event.kind == EXIT:
             self.off_stage |= set(event.data["speakers"])
+        elif event.kind == CUE:
+            self.reading(event.data["speaker"], event.data["model"])
         elif event.kind in (ASIDE, FORGET):
             self._split((event.data["speaker"],))
 

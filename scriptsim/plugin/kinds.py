@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from scriptsim.engine.line import Line
     from scriptsim.engine.scene import Scene
     from scriptsim.models.protocol import Checkpoint, Model, Precision
+    from scriptsim.scenario.schema import Scenario
     from scriptsim.script.grammar import Grammar
     from scriptsim.script.tokens import Token
     from scriptsim.script.turns import Turn
@@ -32,6 +33,9 @@ Later: TypeAlias = "Awaitable[T] | T"
 class Plugin(Options):
     """Anything that a hook registers."""
 
+    def check(self, scenario: Scenario) -> None:
+        """Raise ValueError if the options make no sense in this scenario. It is called before any model loads."""
+
 
 class Roles(Plugin):
     """Decides who writes whose line. In a list of roles, each is given what the one before it decided."""
@@ -43,6 +47,10 @@ class Roles(Plugin):
     def author(self, scene: Scene, assigned: str) -> Later[str]:
         """Name the author of the next token. It is asked before each one, after every `assign`."""
         return assigned
+
+    def steer(self, logits: Tensor, line: Line) -> Later[Tensor]:
+        """Change a row of logits before any feedback does, to hold an author to its part."""
+        return logits
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,10 @@ class Turns(Plugin):
     @abstractmethod
     def next_speaker(self, scene: Scene, candidates: Sequence[str]) -> Later[str | None]:
         """Pick one of those who can speak, who come in cast order, or give None to end the scene."""
+
+    def runs_on(self, line: Line, id: int) -> Later[bool]:
+        """Say whether the line goes on past this newline token, which the decoder has just picked."""
+        return False
 
 
 class StopCondition(Plugin):
@@ -115,6 +127,10 @@ class Measure(Plugin):
     """Gives numbers for each turn once it has ended. A `cheap` one is on in every scene."""
 
     cheap: ClassVar[bool] = False
+
+    def names(self) -> Sequence[str] | None:
+        """List the numbers that it can give, so that a mistyped one is caught early. None means that any might come."""
+        return None
 
     @abstractmethod
     def measure(self, scene: Scene, turn: Turn) -> Later[Mapping[str, float]]:

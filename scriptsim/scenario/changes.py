@@ -1,7 +1,6 @@
 """Change a scenario by dotted keys: for `--set`, sweeps, forks and `set` events."""
 
 import copy
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,28 +8,13 @@ from typing import Any
 from scriptsim.plugin.options import Fault, is_blank, match_name
 from scriptsim.plugin.registry import registry
 from scriptsim.plugin.uses import dump_steps, main_option
+from scriptsim.scenario.keys import join_key, split_key
 from scriptsim.scenario.schema import Scenario
 
-PART = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
-DOTTED = re.compile(rf"(?:{PART.pattern})(?:\.(?:{PART.pattern}))*")
 CHAINS = ("decoder", "feedback", "measures", "stop", "roles")
 CHOICES = ("format", "personas", "turns")
 LIVE_KEYS = {*CHAINS, "turns", "description"}
 LIVE_MEMBER_KEYS = {"author", "muted", "decoder", "feedback"}
-
-
-def split_key(key: str) -> list[str]:
-    if not DOTTED.fullmatch(key):
-        raise Fault(f'{key!r} is not a dotted key. Quote a part that holds a dot: cast."Dr. Hilty".label')
-    return [bare.strip() or quoted.replace('""', '"') for quoted, bare in PART.findall(key)]
-
-
-def join_key(*parts: str) -> str:
-    return ".".join(part if re.fullmatch(r'[^."\s]([^."]*[^."\s])?', part) else _quoted(part) for part in parts)
-
-
-def _quoted(part: str) -> str:
-    return '"' + part.replace('"', '""') + '"'
 
 
 def changed(scenario: Scenario, changes: Mapping[str, Any], folder: Path | None = None) -> Scenario:
@@ -77,16 +61,6 @@ def as_validated(scenario: Scenario, changes: Mapping[str, Any]) -> dict[str, An
     """The changes with their values as the changed scenario holds them: 2.0 for the text `2`."""
     data = scenario.to_json()
     return {key: None if is_blank(value) else _look_up(data, split_key(key), value) for key, value in changes.items()}
-
-
-def look_up(scenario: Scenario, speaker: str, author: str, key: str) -> Any:
-    """The value of a decoder or feedback option, as it applies to this speaker and author."""
-    chain, *rest = split_key(key)
-    steps = {"decoder": scenario.decoder_of(speaker, author), "feedback": scenario.feedback_of(speaker)}.get(chain, ())
-    for step in steps:
-        if rest and step.name == rest[0]:
-            return step.options.get(rest[1] if len(rest) > 1 else main_option(step.registered.cls) or "")
-    return None
 
 
 def hidden_changes(scenario: Scenario, changes: Mapping[str, Any]) -> list[str]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from scriptsim.errors import ScenarioError, unknown
+from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.options import Blank, Fault
-from scriptsim.scenario.changes import as_validated, changed, changed_live, hidden_changes, split_key
+from scriptsim.scenario.changes import as_validated, changed, changed_live, hidden_changes
+from scriptsim.scenario.keys import split_key
 from scriptsim.scenario.schema import Scenario
 from scriptsim.scenario.source import BLANKS, Source, parse, read_file
 from scriptsim.scenario.sweep import Sweep
@@ -91,7 +93,15 @@ def _find(path: Path) -> Path:
 
 
 def _with_checked_changes(scenario: Scenario, folder: Path | None) -> Scenario:
-    """Try every `set` event and swept value now, so that none can fail once models are loaded."""
+    """Let plugins check it, and try every `set` event and swept value, so that none fails once models are loaded."""
+    for path, found in scenario.uses():
+        with blamed_on(found):
+            try:
+                found.plugin.check(scenario)
+                continue
+            except ValueError as error:
+                message = str(error)
+        raise Fault(message, *path, found.name)
     events = list(scenario.events)
     current = scenario.model_copy(update={"events": [], "opening": [], "sweep": {}})
     for index, event in sorted(enumerate(events), key=lambda pair: (pair[1].turn, pair[1].token or 0)):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
+from scriptsim.errors import unknown
 from scriptsim.plugin import kinds
-from scriptsim.plugin.options import Fault, Names, Options
+from scriptsim.plugin.options import Fault, KeyPath, Names, Options
 from scriptsim.plugin.registry import registry
 from scriptsim.plugin.uses import (
     DecoderUses,
@@ -22,9 +23,12 @@ from scriptsim.plugin.uses import (
     StopUses,
     TurnsUse,
     Use,
+    dump_steps,
+    main_option,
     use,
 )
 from scriptsim.scenario.cast import AuthorSpec, DeclaredAuthor, Member, ModelName, check_name, spell_out_cast
+from scriptsim.scenario.keys import split_key
 from scriptsim.scenario.timetable import GivenLine, Timed, as_list, check_timetable
 from scriptsim.script.log import FORMAT, MODEL, SCENARIO
 
@@ -143,9 +147,16 @@ class Scenario(Options):
 
     @cached_property
     def all_measures(self) -> tuple[Use[kinds.Measure], ...]:
-        named = {measure.name for measure in self.measures}
-        cheap = [found.name for found in registry().all("measures") if found.cls.cheap and found.name not in named]
-        return (*(use("measures", name) for name in cheap), *self.measures)
+        """The cheap measures, then the named ones, which may overwrite their numbers."""
+        cheap = (use("measures", found.name) for found in registry().all("measures") if found.cls.cheap)
+        return (*(measure for measure in cheap if measure not in self.measures), *self.measures)
+
+    def require_measure(self, name: str) -> None:
+        """Raise ValueError unless some measure of this scenario can give this number."""
+        listed = [measure.plugin.names() for measure in self.all_measures]
+        known = [known for names in listed for known in names or ()]
+        if name not in known and None not in listed:
+            raise Fault(f"{unknown('measure', name, known)} A costly one must be named under `measures`.")
 
     def model_of(self, author: str) -> str | None:
         spec = self.all_authors.get(author)
@@ -159,19 +170,38 @@ class Scenario(Options):
         own = self.cast[speaker].feedback
         return self.feedback if own is None else own
 
+    def setting_for(self, speaker: str, author: str, key: str) -> Any:
+        """The value under a `decoder`, `feedback` or `limits` key, as it applies to this speaker and author."""
+        first, *rest = split_key(key)
+        if first == "limits":
+            return getattr(self.limits, rest[0], None) if rest else None
+        chains: dict[str, tuple[Use[Any], ...]] = {
+            "decoder": self.decoder_of(speaker, author),
+            "feedback": self.feedback_of(speaker),
+        }
+        if not rest:
+            return dump_steps(chains[first]) if first in chains else None
+        for step in chains.get(first, ()):
+            if step.name == rest[0]:
+                return step.options.get(rest[1] if len(rest) > 1 else main_option(step.registered.cls) or "")
+        return None
+
     def writing_models(self) -> list[str]:
         """The models of the cast's authors and of the declared ones; the scene's too, if some speaker has none."""
         speakers = [self.model_of(member.author) or self.model for member in self.cast.values()]
         return list(dict.fromkeys([*speakers, *filter(None, map(self.model_of, self.authors))]))
 
-    def uses(self) -> Iterator[Use[Any]]:
-        """Every plugin that the scenario names."""
-        yield from (self.format, self.personas, self.turns, *self.roles, *self.stop)
-        yield from (*self.decoder, *self.feedback, *self.all_measures)
-        for member in self.cast.values():
-            yield from (self.all_authors[member.author].kind, *(member.decoder or ()), *(member.feedback or ()))
-        for author in self.authors.values():
-            yield from (author.kind, *(author.decoder or ()))
+    def uses(self) -> Iterator[tuple[KeyPath, Use[Any]]]:
+        """Every plugin that the scenario names, with the keys that it stands under."""
+        groups: dict[KeyPath, Sequence[Use[Any]] | None] = {("measures",): self.all_measures}
+        groups |= {(key,): [getattr(self, key)] for key in ("format", "personas", "turns")}
+        groups |= {(key,): getattr(self, key) for key in ("roles", "stop", "decoder", "feedback")}
+        for name, member in self.cast.items():
+            groups["cast", name, "author"] = [self.all_authors[member.author].kind]
+            groups |= {("cast", name, "decoder"): member.decoder, ("cast", name, "feedback"): member.feedback}
+        for name, author in self.authors.items():
+            groups |= {("authors", name): [author.kind], ("authors", name, "decoder"): author.decoder}
+        return ((path, found) for path, group in groups.items() for found in group or ())
 
 
 def _undeclared_authors() -> list[str]:

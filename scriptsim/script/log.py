@@ -1,7 +1,7 @@
 """A run's log. The script, its views and every reading's ids are a fold over these entries."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scriptsim.script.tokens import Token
@@ -48,6 +48,12 @@ class Piece:
     length: int
     drawn: Drawn | None = None
     tokens: tuple[Token, ...] = field(default=(), compare=False, repr=False)
+
+    def joined(self, later: "Piece") -> "Piece":
+        """This drawn piece with the next token of the same character."""
+        assert self.drawn and later.drawn
+        drawn = replace(later.drawn, ids=self.drawn.ids + later.drawn.ids, lead=self.drawn.lead + later.drawn.lead)
+        return Piece(self.turn, self.author, self.text + later.text, self.length + later.length, drawn)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ class Script:
         self.turns: list[Turn] = []
         self.events: list[Event] = []
         self.events_at: dict[int, list[Event]] = defaultdict(list)
+        self.events_of: dict[str, list[Event]] = defaultdict(list)
         self.turns_by: Counter[str] = Counter()  # in how many turns each author has written
         self.last_piece: Piece | None = None
 
@@ -45,6 +46,7 @@ class Script:
             case Event():
                 self.events.append(entry)
                 self.events_at[entry.turn].append(entry)
+                self.events_of[entry.kind].append(entry)
 
     def settle(self, entry: TurnEnded) -> None:
         """Close a turn, or give a closed one its measures."""

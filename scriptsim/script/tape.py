@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import copy
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -82,8 +82,11 @@ class Tape:
         return "" if self._place.begun else self._place.frame.lead
 
     @property
-    def mid_character(self) -> bool:
-        return bool(self._place.undecoded)
+    def partial(self) -> bytes:
+        return self._place.undecoded
+
+    def cue_of(self, speaker: str | None) -> str:
+        return "".join(self._spelled(marker, speaker) for marker in self._frame_of(speaker).cue)
 
     def ids_in(self, window: Window, stop: int) -> list[int]:
         return [id for start, end in window.ranges(stop) for id in self.ids[start:end]]
@@ -116,6 +119,18 @@ class Tape:
         self._queue((*self._owed, *frame.cue), "cue", FORMAT, speaker)
         self._owed = ()
 
+    def start_drawn_turn(self, turn: int, speaker: str | None, ids: Sequence[int], author: str) -> None:
+        """Start a turn with a cue that was drawn from this tape."""
+        self.windows.start_block(len(self.ids), turn)
+        self._place, self._owed = _Place(self._frame_of(speaker), turn, speaker), ()
+        texts = codecs.getincrementaldecoder("utf-8")("replace")
+        for id in ids:
+            self._append(Token(id, texts.decode(self.vocabulary.token_bytes[id]), "cue", turn, speaker, author))
+
+    def replace_gap(self, gap: str) -> None:
+        """Put this, as another model drew it, between the last turn and the next cue."""
+        self._owed = (Marker("text", gap),)
+
     def add_given(self, piece: Piece, *, verbatim: bool) -> None:
         """Add text that this tape did not draw. A `verbatim` drawn piece keeps its writer's spacing and ending."""
         place, drawn = self._place, piece.drawn if verbatim else None
@@ -132,10 +147,10 @@ class Tape:
             )
         self._place = replace(place, offset=offset, begun=True, ending=drawn.ending if drawn else "")
 
-    def add_drawn(self, id: int, author: str, *, last: bool) -> Piece:
+    def add_drawn(self, id: int, author: str, *, ends: bool, last: bool) -> Piece:
         """Add a drawn token, and give what it adds to the line. After the `last` one no partial character is left."""
         self.flush()
-        place, spelling, ends = self._place, self.vocabulary.token_bytes[id], id in self.ending_ids
+        place, spelling = self._place, self.vocabulary.token_bytes[id]
         data = place.undecoded + spelling
         text, used = codecs.utf_8_decode(data, "replace", last or ends)
         control = ends and self.vocabulary.controls.get(spelling.decode(errors="replace")) == id
@@ -179,11 +194,13 @@ class Tape:
     def _frame_of(self, speaker: str | None) -> Frame:
         return self.grammar.frame(None if speaker is None else self._labels[speaker], own=speaker == self.viewer)
 
+    def _spelled(self, marker: Marker, speaker: str | None) -> str:
+        return self._labels.get(speaker or "", "") if marker.kind == "label" else marker.text
+
     def _queue(self, markers: Iterable[Marker], part: Part, author: str, labelled: str | None = None) -> None:
         place = self._place
         for marker in markers:
-            text = self._labels.get(labelled or "", "") if marker.kind == "label" else marker.text
-            control = marker.kind == "control"
+            text, control = self._spelled(marker, labelled), marker.kind == "control"
             self.pending.append(Segment(text, part, place.turn, place.speaker, author, place.offset, control=control))
 
     def _queue_unspoken(self, text: str, frame: Frame, speaker: str | None, author: str) -> None:
