@@ -1,0 +1,199 @@
+"""Each speaker's measures by turn."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+
+from scriptsim.tui import charts, wording
+from scriptsim.tui.background import query
+from scriptsim.tui.document import Document
+from scriptsim.tui.palette import BOLD, PLAIN
+from scriptsim.tui.series import SURPRISE, Series, load_series
+from scriptsim.tui.widgets.painted import Cells, Painted
+
+LABEL_WIDTH = 14
+WIDEST_COLUMN = 7
+TALLEST_CHART = 4
+RELOAD_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A series fitted to a width. In a long run, a column holds the mean of several turns."""
+
+    series: Series
+    room: int
+    turns: list[range]
+    means: dict[str, list[float | None]]
+
+    @classmethod
+    def of(cls, series: Series, room: int) -> "Columns":
+        total = len(series.points)
+        count = min(total, max(room, 1))
+        turns = [range(total * n // count, total * (n + 1) // count) for n in range(count)]
+        values: dict[str, list[list[float]]] = {}
+        for number, extent in enumerate(turns):
+            for _, speaker, value in series.points[extent.start : extent.stop]:
+                if speaker and value is not None:
+                    if speaker not in values:
+                        values[speaker] = [[] for _ in turns]
+                    values[speaker][number].append(value)
+        return cls(series, room, turns, {name: [fmean(v) if v else None for v in row] for name, row in values.items()})
+
+    @property
+    def width(self) -> int:
+        return max(min(self.room // max(len(self.turns), 1), WIDEST_COLUMN), 1)
+
+    def holding(self, turn: int) -> int:
+        return next((number for number, extent in enumerate(self.turns) if turn < extent.stop), len(self.turns) - 1)
+
+
+class Timeline(Painted, can_focus=True):
+    BINDINGS = [
+        Binding("right,l", "move(1)", "Later in the timeline", show=False),
+        Binding("left,h", "move(-1)", "Earlier in the timeline", show=False),
+        Binding("down,j", "measure(1)", "Measure below", show=False),
+        Binding("up,k", "measure(-1)", "Measure above", show=False),
+    ]
+
+    @dataclass
+    class Picked(Message):
+        turn: int
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.series: Series | None = None
+        self._document, self._measure, self._turn = document, SURPRISE, 0
+        self._columns: Columns | None = None
+        self._loaded: object = None
+        self._tabs: list[tuple[range, str]] = []
+
+    def on_mount(self) -> None:
+        self.set_interval(RELOAD_SECONDS, self._load)
+
+    def on_show(self) -> None:
+        self._load()
+
+    def point_at(self, turn: int) -> None:
+        self._turn = turn
+        self.repaint()
+
+    def action_measure(self, by: int) -> None:
+        if self.series:
+            names = self.series.measures
+            self._choose(names[(names.index(self._measure) + by) % len(names)])
+
+    def action_move(self, by: int) -> None:
+        if self._columns:
+            self._pick(self._columns.holding(self._turn) + by)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None or self._columns is None:
+            return
+        if offset.y == 0:
+            self._choose(next((name for extent, name in self._tabs if offset.x in extent), self._measure))
+        elif offset.x >= LABEL_WIDTH:
+            self._pick((offset.x - LABEL_WIDTH) // self._columns.width)
+
+    def paint(self) -> Iterator[Cells]:
+        if self.series is None:
+            yield [("Measuring…", self.palette.muted)]
+            return
+        room = self.size.width - LABEL_WIDTH
+        if not (self._columns and self._columns.series is self.series and self._columns.room == room):
+            self._columns = Columns.of(self.series, room)
+        yield self._heading(self.series, self._columns)
+        marks = [self._marks(self._columns, "feedback", "━", self.series.steered)] * bool(self.series.steered)
+        marks += [self._marks(self._columns, "events", "◆", self.series.eventful)] * bool(self.series.eventful)
+        yield from self._charts(self._columns, self.size.height - 2 - len(marks))
+        yield from marks
+        yield self._axis(self._columns)
+
+    def _load(self) -> None:
+        run, measure = self._document.run, self._measure
+        wanted = (run.turn_count, run.status, len(run.readings), measure)
+        busy = any(worker.node is self and not worker.is_finished for worker in self.workers)
+        if self.display and wanted != self._loaded and not busy:
+            self._loaded = wanted
+            query(self, "timeline", run, lambda run: load_series(run, measure), self._show)
+
+    def _show(self, series: Series) -> None:
+        self.series = series
+        self.repaint()
+
+    def _choose(self, measure: str) -> None:
+        self._measure = measure
+        self._load()
+
+    def _pick(self, number: int) -> None:
+        if self._columns and 0 <= number < len(self._columns.turns):
+            self._turn = self._columns.turns[number].start
+            self.post_message(self.Picked(self._turn))
+
+    def _heading(self, series: Series, columns: Columns) -> Cells:
+        value = series.points[self._turn].value if self._turn < len(series.points) else None
+        low, high = self._extremes(columns)
+        reading = f"turn {self._turn}: {'–' if value is None else f'{value:.3g}'}  (scale {low:.3g} to {high:.3g})"
+        room = self.size.width - len(reading)
+        names = series.measures
+        while (
+            sum(len(name) + 2 for name in names[: names.index(series.measure) + 1]) > room - 2
+            and names[0] != series.measure
+        ):
+            names = names[1:]
+        cells, self._tabs, used = [], [], 0
+        for name in names:
+            tab = f" {wording.one_line(name)} "
+            if used + len(tab) > room - 2:
+                cells.append(("…", self.palette.muted))
+                used += 1
+                break
+            cells.append((tab, self.palette.selected + BOLD if name == series.measure else self.palette.muted))
+            self._tabs.append((range(used, used := used + len(tab)), name))
+        return [*cells, (" " * (room - used), PLAIN), (reading, self.palette.muted)]
+
+    def _charts(self, columns: Columns, rows: int) -> Iterator[Cells]:
+        """If there are more speakers than rows, the one at the cursor is among those shown."""
+        speakers, points = sorted(columns.means, key=self._document.number_of), columns.series.points
+        current = points[self._turn].speaker if self._turn < len(points) else None
+        first = max(speakers.index(current) + 1 - rows, 0) if current in speakers else 0
+        height = max(min(rows // max(len(speakers), 1), TALLEST_CHART), 1)
+        (low, high), here, width = self._extremes(columns), columns.holding(self._turn), columns.width
+        for speaker in speakers[first : first + rows]:
+            colour = self.palette.speaker(self._document.number_of(speaker))
+            means = columns.means[speaker]
+            bars = [None if mean is None else charts.column((mean - low) / (high - low), height) for mean in means]
+            for y in range(height):
+                label = wording.fitted(wording.one_line(speaker) if y == height - 1 else "", LABEL_WIDTH - 1)
+                texts = [((bar[y] if bar else " ") * max(width - 1, 1)).ljust(width) for bar in bars]
+                before, after = "".join(texts[:here]), "".join(texts[here + 1 :])
+                yield [(f"{label} ", colour + BOLD), (before, colour), (texts[here], PLAIN), (after, colour)]
+
+    def _marks(self, columns: Columns, label: str, mark: str, turns: set[int]) -> Cells:
+        cell = (mark * columns.width if mark == "━" else mark).ljust(columns.width)
+        row = "".join(" " * columns.width if turns.isdisjoint(extent) else cell for extent in columns.turns)
+        return [(label.ljust(LABEL_WIDTH), self.palette.muted), (row, self.palette.accent)]
+
+    def _axis(self, columns: Columns) -> Cells:
+        axis = ""
+        for number, extent in enumerate(columns.turns):
+            if len(axis) <= number * columns.width <= columns.room - len(str(extent.start)):
+                axis = axis.ljust(number * columns.width) + f"{extent.start} " + " " * 3 * (columns.width == 1)
+        start = max(columns.holding(self._turn), 0) * columns.width
+        stop, axis = start + max(columns.width - 1, 1), axis.ljust(columns.room)
+        muted = self.palette.muted
+        return [
+            ("turn".ljust(LABEL_WIDTH) + axis[:start], muted),
+            (axis[start:stop], self.palette.cursor),
+            (axis[stop:], muted),
+        ]
+
+    @staticmethod
+    def _extremes(columns: Columns) -> tuple[float, float]:
+        means = [mean for row in columns.means.values() for mean in row if mean is not None]
+        low, high = min([0.0, *means]), max([0.0, *means])
+        return low, high if high > low else 1.0
