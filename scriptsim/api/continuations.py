@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from scriptsim.api.background import call
 from scriptsim.engine.distribution import Distribution, distributions
-from scriptsim.engine.scheduler import Scheduler, Slot
+from scriptsim.engine.scheduler import Scheduler
+from scriptsim.engine.slot import Slot
 from scriptsim.errors import ModelError, StoreError
 from scriptsim.models.loading import load_model
 from scriptsim.script.tokens import Alternative

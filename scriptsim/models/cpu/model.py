@@ -36,6 +36,8 @@ class Pass:
 
 
 class CpuModel:
+    rewinds = True
+
     def __init__(self, architecture: Architecture, weights: Weights, precision: Precision) -> None:
         a = self._architecture = architecture
         self._program = Program(architecture, weights, precision)
