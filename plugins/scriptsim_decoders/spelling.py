@@ -87,10 +87,13 @@ def _by_bytes(vocabulary: scriptsim.Vocabulary, wanted: Target, before: str, par
     found = {}
     for id, spelling in _texts(vocabulary)[1].items():
         text, used = codecs.utf_8_decode(partial + spelling, "replace", False)
+        if partial and text.startswith("\ufffd"):  # it would break the character that is being written
+            continue
         rest, share = (partial + spelling)[used:], wanted.reached(before, _lower(text)) if text else 0
         for character in set(wanted.text) if rest and share < 1 else ():
-            if character.encode().startswith(rest):  # count the character as half spelled
-                share = max(share, min(wanted.reached(before + _lower(text), character) - 0.5 / len(wanted.text), 0.99))
+            if character.encode().startswith(rest):
+                missing = 1 - len(rest) / len(character.encode())
+                share = max(share, wanted.reached(before + _lower(text), character) - missing / len(wanted.text))
         if share > 0:
             found[id] = share
     return found

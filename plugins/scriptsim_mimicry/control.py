@@ -39,7 +39,7 @@ class Thermostat(scriptsim.Feedback):
     def after_turn(self, line: scriptsim.Line) -> None:
         value, now = line.turn.measures.get(self.measure), line.setting(self.setting)
         if value is None or not _is_number(now):
-            return None
+            return
         wanted = now + self.rate * (self.target - value)
         wanted = min(
             max(wanted, wanted if self.low is None else self.low), float("inf") if self.high is None else self.high

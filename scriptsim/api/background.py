@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future, wait
 from functools import cache
 from typing import Any, TypeVar
@@ -38,9 +38,14 @@ class Job(Future[T]):
         else:
             self.set_result(task.result())
 
-    def interrupt(self) -> None:
-        self._loop.call_soon_threadsafe(lambda: self._task.cancel())
-        wait([self])
+    def _cancel(self) -> None:
+        self._task.cancel()
+
+    @staticmethod
+    def interrupt_all(jobs: Sequence["Job[Any]"]) -> None:
+        for job in jobs:
+            job._loop.call_soon_threadsafe(job._cancel)
+        wait(jobs)
 
 
 def call(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -50,4 +55,4 @@ def call(coroutine: Coroutine[Any, Any, T]) -> T:
         return job.result()
     finally:
         if not job.done():
-            job.interrupt()
+            Job.interrupt_all([job])

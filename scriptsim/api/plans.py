@@ -12,7 +12,7 @@ from scriptsim.engine import restoring
 from scriptsim.engine.interventions import write
 from scriptsim.engine.loop import Loop
 from scriptsim.engine.models import Models, Pinned
-from scriptsim.engine.performance import Performance, RunStarted
+from scriptsim.engine.performance import Pace, Performance, RunStarted
 from scriptsim.engine.restoring import ForkPoint
 from scriptsim.engine.state import State
 from scriptsim.errors import ScenarioError, StoreError
@@ -69,7 +69,7 @@ class Plan:
     def load_models(self) -> Models:
         return Models(self.scenario, restoring.pinned_by(self.run, self.scenario) if self.run else self.pinned)
 
-    async def begin(self, models: Models, destination: Destination) -> tuple[Performance, RunStarted]:
+    async def begin(self, models: Models, destination: Destination, pace: Pace) -> tuple[Performance, RunStarted]:
         origin: Origin | int = self.origin
         if self.run is None:
             state = State(self.scenario, models)
@@ -80,7 +80,7 @@ class Plan:
             state, origin = restoring.resumed(self.run, self.scenario, models), self.run.id
         else:
             state = await self._forked(self.run, self.point, models)
-        performance = Performance(state, destination.writer, origin)
+        performance = Performance(state, destination.writer, origin, pace)
         place = ((self.origin.sweep_index or 0) + 1, self.sweep.size) if self.sweep else (1, 1)
         scenario = self.scenario
         return performance, RunStarted(

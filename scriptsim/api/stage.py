@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from scriptsim.api import plans
 from scriptsim.api.background import call
+from scriptsim.api.batching import Asker
 from scriptsim.api.plans import Destination, Plan
-from scriptsim.api.playing import Asker, RunLike, ask_on_stdin, find
+from scriptsim.api.playing import RunLike, ask_on_stdin, find
 from scriptsim.engine import interventions
 from scriptsim.engine.line import Line
 from scriptsim.engine.performance import Happening, Performance
@@ -37,7 +38,7 @@ class Stage:
     def __init__(self, plan: Plan, store: Store) -> None:
         self._store, self._destination = store, Destination(store.path)
         self._pieces: deque[Piece] = deque()
-        self._performance: Performance = call(plan.begin(plan.load_models(), self._destination))[0]
+        self._performance: Performance = call(plan.begin(plan.load_models(), self._destination, "stepped"))[0]
         self._unseen = len(self._performance.state.script.log)
 
     @classmethod

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scriptsim.engine.decoder import decoded
+from scriptsim.engine.distribution import Distribution
 from scriptsim.engine.line import Line
 from scriptsim.engine.reading import LiveReading
 from scriptsim.errors import PluginError
@@ -112,12 +113,12 @@ class Branch(Line):
     async def logits(self) -> Tensor:
         """The model's raw logits for the next token."""
         with self._reading.on_trial(keep=False):
-            return (await self._reading.predict()).logits.clone()
+            return (await self._reading.predict()).logits
 
     async def decoded(self) -> Tensor:
         """The logits for the next token as feedback and the decoder's steps leave them."""
         with self._reading.on_trial(keep=False):
-            return (await decoded(await self._reading.predict(), *self._chain(), self)).clone()
+            return await decoded(await self._reading.predict(), *self._chain(), self)
 
     def set(self, changes: Mapping[str, Any]) -> None:
         return None
@@ -136,6 +137,9 @@ class Branch(Line):
 
     def _record(self, kind: str, data: Mapping[str, Any]) -> None:
         self._apply(Event(self._index, None, kind, self._by, {**data, "speaker": self.speaker}))
+
+    async def _predict(self) -> Distribution:
+        return await self._reading.predict()
 
     def _is_started(self) -> bool:
         return self._started

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scriptsim.engine import noise
 from scriptsim.engine.distribution import Distribution, rounded
 from scriptsim.errors import PluginError
+from scriptsim.models import cpu
 from scriptsim.plugin.kinds import DecoderStep
 from scriptsim.plugin.uses import Use
 from scriptsim.script.tokens import DecoderNumbers
@@ -29,10 +30,12 @@ async def decode(
 async def decoded(
     distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line
 ) -> Tensor:
+    import torch
+
     steered, emptied = await _through(feedback, distribution.logits, line)
     order, moved = list(steps), 0
     while emptied is None:
-        logits, emptied = await _through(order, steered, line)
+        logits, emptied = await _through(order, torch.from_numpy(steered.numpy().copy()), line)
         if emptied is None:
             return logits
         # A ban that meets only banned tokens, after `top_k` say, is obeyed by going before that for this draw.
@@ -43,8 +46,8 @@ async def decoded(
 
 
 async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tuple[Tensor, Use[Any] | None]:
-    """Apply the steps to a copy. Also give the one that left no token, if any did."""
-    shape, tensor, logits = logits.shape, type(logits), logits.clone() if steps else logits
+    """Apply the steps. Also give the one that left no token, if any did."""
+    shape, tensor = logits.shape, type(logits)
     for step in steps:
         method = step.plugin.apply if isinstance(step.plugin, DecoderStep) else step.plugin.steer
         result = await step.call(method, logits, line)
@@ -60,12 +63,18 @@ async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tup
 
 
 def _draw(logits: Tensor, distribution: Distribution, key: int) -> tuple[int, DecoderNumbers]:
-    row = logits.numpy()
-    allowed = row > -np.inf
-    kept = np.flatnonzero(allowed)
-    weights = row[kept].astype(np.float64)
-    weights -= weights.max()
-    place = int(np.argmax(weights + noise.gumbel(key, kept)))
-    logprob = float(weights[place] - np.log(np.exp(weights).sum()))
-    ignored = np.exp(distribution.logits.numpy()[~allowed] - np.float32(distribution.normaliser)).sum(dtype=np.float64)
-    return int(kept[place]), DecoderNumbers(rounded(logprob), len(kept), float(f"{min(ignored, 1.0):.6g}"))
+    import torch
+
+    from scriptsim.engine import gumbel
+
+    row, size = logits.numpy(), len(logits)
+    kept = np.flatnonzero(row > -np.inf)
+    weights = row if len(kept) == size else row[kept]
+    place = gumbel.draw(weights, kept, key)
+    logprob = float(weights[place]) - cpu.summarise(torch.from_numpy(weights)[None], 0).log_normaliser[0]
+    ignored = 0.0
+    if len(kept) < size:
+        others = distribution.row.copy()
+        others[kept] = -np.inf
+        ignored = math.exp(cpu.summarise(torch.from_numpy(others)[None], 0).log_normaliser[0] - distribution.normaliser)
+    return int(kept[place]), DecoderNumbers(rounded(float(logprob)), len(kept), float(f"{min(ignored, 1.0):.6g}"))

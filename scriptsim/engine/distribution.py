@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from scriptsim.errors import ModelError
+from scriptsim.models import cpu
 from scriptsim.models.loading import LoadedModel
 from scriptsim.script.tokens import DECIMALS, Alternative, Prediction, Score
 
@@ -22,36 +25,43 @@ def rounded(logprob: float) -> float:
     return round(min(max(logprob, IMPOSSIBLE), 0.0), DECIMALS) + 0.0  # adding turns -0.0 into 0.0
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(NamedTuple):
     """The model's prediction at one position."""
 
-    logits: Tensor
+    row: NDArray[np.float32]
     normaliser: float
     prediction: Prediction
 
+    @property
+    def logits(self) -> Tensor:
+        """A copy of the row."""
+        import torch
+
+        return torch.from_numpy(self.row.copy())
+
+    def detached(self) -> Distribution:
+        return self._replace(row=self.row.copy())
+
     def score(self, id: int) -> Score:
-        logits = self.logits.numpy()
-        rank = 1 + int((logits > logits[id]).sum())
-        return Score(rounded(float(logits[id]) - self.normaliser), rank, *self.prediction)
+        rank = 1 + int(np.count_nonzero(self.row > self.row[id]))
+        return Score(rounded(float(self.row[id]) - self.normaliser), rank, *self.prediction)
 
 
 def distributions(model: LoadedModel, logits: Tensor, alternatives: int) -> Sequence[Distribution]:
-    import torch
-
-    normalisers = logits.logsumexp(-1, keepdim=True)
-    logprobs = logits - normalisers
-    best = logprobs.topk(min(alternatives, logits.shape[-1]))
-    entropies = torch.special.entr(logprobs.exp_()).sum(-1)
-    spellings, found = model.vocabulary.token_bytes, []
-    rows = zip(normalisers[:, 0].tolist(), entropies.tolist(), best.indices.tolist(), best.values.tolist(), strict=True)
-    for row, (normaliser, entropy, ids, values) in enumerate(rows):
-        if not math.isfinite(normaliser):
-            raise ModelError(f"{model.name} gave logits that are not numbers. Its weights may be damaged.")
+    if not len(logits):
+        return []
+    normalisers, entropies, best = cpu.summarise(logits, alternatives)
+    if not math.isfinite(normalisers.sum() + entropies.sum()):
+        raise ModelError(f"{model.name} gave logits that are not numbers. Its weights may be damaged.")
+    rows, spellings = logits.numpy(), model.vocabulary.token_bytes
+    logprobs = (np.take_along_axis(rows, best, 1) - normalisers[:, None]).tolist()
+    found = []
+    for row, normaliser, entropy, ids, values in zip(
+        rows, normalisers.tolist(), entropies.tolist(), best.tolist(), logprobs, strict=True
+    ):
+        pairs = zip(ids, values, strict=True)
         top = tuple(
-            Alternative(id, spellings[id], rounded(value))
-            for id, value in zip(ids, values, strict=True)
-            if value > LEAST_ALTERNATIVE
+            [Alternative(id, spellings[id], rounded(value)) for id, value in pairs if value > LEAST_ALTERNATIVE]
         )
-        found.append(Distribution(logits[row], normaliser, Prediction(round(entropy, DECIMALS), top)))
+        found.append(Distribution(row, normaliser, Prediction(round(entropy, DECIMALS) + 0.0, top)))
     return found

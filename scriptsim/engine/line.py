@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from scriptsim.engine import noise
 from scriptsim.engine.context import Context
 from scriptsim.engine.decoder import decode
+from scriptsim.engine.distribution import Distribution
 from scriptsim.engine.reading import ASIDE, FORGET, LiveReading
 from scriptsim.engine.state import HAND_OVER, State, given_piece
 from scriptsim.errors import PluginError, unknown
@@ -172,12 +174,11 @@ class Line(Context):
         try:
             with reading.on_trial(keep=True):
                 while self._unfinished is None or tape.partial:
-                    distribution = await reading.predict()
+                    distribution = await self._predict()
                     if count < len(picks):
                         id, numbers = picks[count]
                     else:
-                        key = noise.key(self.seed, self._index, self._draws(), self._purpose)
-                        id, numbers = await decode(distribution, *self._chain(), self, key)
+                        id, numbers = await decode(distribution, *self._chain(), self, self._key(0))
                     ends = may_end and id in tape.ending_ids and (count < len(picks) or not await self._runs_on(id))
                     count += 1
                     added = tape.add_drawn(id, self.author, ends=ends, last=count == LONGEST_CHARACTER)
@@ -187,6 +188,17 @@ class Line(Context):
             return replace(self._unfinished, turn=self._index, tokens=tuple(tape.tokens[-count:]))
         finally:
             self._unfinished = None
+
+    async def _predict(self) -> Distribution:
+        reading = self._reading
+        reading.drafter = reading.drafter or self._state.models.drafter(reading.scheduler, self._state.drafts)
+        predicting = reading.predict(self._key, self.limit - self.turn.length)
+        if behind := [other.settle() for other in self._state.behind() if other is not reading]:
+            return (await asyncio.gather(predicting, asyncio.gather(*behind)))[0]  # they read in the same pass
+        return await predicting
+
+    def _key(self, ahead: int) -> int:
+        return noise.key(self.seed, self._index, self._draws() + ahead, self._purpose)
 
     async def _runs_on(self, id: int) -> bool:
         policy = self._state.scenario.turns

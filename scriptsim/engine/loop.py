@@ -22,8 +22,10 @@ MOST_IDLE_STEPS = 100
 
 
 class Loop:
-    def __init__(self, state: State) -> None:
-        self.state = state
+    """Unless it is `eager`, the other views read a drawn turn in the same pass as the next draw."""
+
+    def __init__(self, state: State, *, eager: bool = True) -> None:
+        self.state, self._eager = state, eager
         self.timetable = Timetable(state)
         self._measuring = Measuring(state)
         self._measured = state.script.turn_index
@@ -40,21 +42,22 @@ class Loop:
         state = self.state
         if state.ending and state.script.open_turn:
             state.apply(TurnEnded(state.script.turn_index, "stop"))
-        await state.settle()
         for index in range(self._measured, state.script.turn_index):
-            self._measured = index + 1
-            await self._measuring.measure(turn := state.script.turns[index])
+            self._measured, turn = index + 1, state.script.turns[index]
+            await (state.reading(turn.viewer, turn.model).settle() if turn.viewer and turn.draws else state.settle())
+            await self._measuring.measure(turn)
             self.timetable.close_turn(index)
             if turn.speaker and turn.ended_by != GIVEN:
-                for feedback, line in self._feedback(turn.speaker, index):
+                for feedback, line in await self._feedback(turn.speaker, index):
                     await feedback.call(feedback.plugin.after_turn, line)
+        if self._eager or state.ending:
             await state.settle()
 
     async def open_turn(self, speaker: str, to: Collection[str] | None = None) -> None:
         state = self.state
         await self.assign_authors()
         self._note_authors()
-        for feedback, line in self._feedback(speaker, state.script.turn_index):
+        for feedback, line in await self._feedback(speaker, state.script.turn_index):
             await feedback.call(feedback.plugin.before_turn, line)
         state.apply(TurnStarted(state.script.turn_index, speaker, state.hearers(speaker, to)))
 
@@ -162,10 +165,12 @@ class Loop:
         if state.authors != before:
             state.record(ROLES, ", ".join(roles.name for roles in scenario.roles), {"authors": dict(state.authors)})
 
-    def _feedback(self, speaker: str, index: int) -> list[tuple[Use[Feedback], Line]]:
+    async def _feedback(self, speaker: str, index: int) -> list[tuple[Use[Feedback], Line]]:
         state, author = self.state, self.state.authors[speaker]
         reading = state.reading(speaker, state.scenario.model_of(author))
-        instances = reading.observers((speaker,), state.scenario.feedback_of(speaker))
+        if uses := state.scenario.feedback_of(speaker):
+            await reading.settle()
+        instances = reading.observers((speaker,), uses)
         return [(feedback, Line(state, feedback.name, speaker, author, index)) for feedback in instances]
 
     def _check_author(self, roles: Use[Roles], author: object) -> None:

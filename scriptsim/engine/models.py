@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from scriptsim.engine.drafts import DraftCounts, Drafter
 from scriptsim.engine.scheduler import Scheduler
+from scriptsim.engine.views import first_views, headers
 from scriptsim.errors import ModelError
-from scriptsim.models.loading import load_model
+from scriptsim.models.loading import LoadedModel, load_model
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.uses import use
 from scriptsim.scenario.schema import Scenario
 from scriptsim.script.grammar import Grammar
+
+DRAFT_ALTERNATIVES = 20
+BYTES_IN_TOKEN, CUE_TOKENS = 3, 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,36 @@ class Models:
             self.writer(name)
         for name in scenario.readers:
             self.reader(name)
+        self._helper = None
+        if isinstance(scenario.drafts, str):
+            self._helper = Scheduler.of(load_model(scenario.drafts, "fast", scenario.backend), DRAFT_ALTERNATIVES)
+            if not any(self._can_help(self.writer(name)[0]) for name in scenario.writing_models()):
+                raise ModelError(f"{scenario.drafts} cannot draft: no model in the scene has the same tokens as it.")
+
+    @property
+    def loaded(self) -> set[LoadedModel]:
+        return {scheduler.model for scheduler, _ in self._loaded.values()}
+
+    def most_cache_bytes(self) -> int:
+        """A generous estimate of the scene's attention caches: each model reading each speaker's view to the end."""
+        scenario, limits = self._scenario, self._scenario.limits
+        views = len(first_views(scenario, header_of := headers(scenario)))
+        views = len(scenario.cast) if any(map(scenario.feedback_of, scenario.cast)) else views
+        given = [max(header_of.values(), key=len), *(line.text for line in scenario.opening)]
+        tokens = sum(len(text.encode()) // BYTES_IN_TOKEN + CUE_TOKENS for text in given)
+        tokens += limits.turns * (limits.tokens_per_turn + CUE_TOKENS)
+        networks = [model.network for model in self.loaded]
+        return views * sum(
+            one.cache_bytes_per_token * min(tokens, one.context, limits.context or tokens) for one in networks
+        )
+
+    def drafter(self, target: Scheduler, counts: DraftCounts) -> Drafter | None:
+        if not self._scenario.drafts or not target.model.network.rewinds:
+            return None
+        return Drafter(target, self._helper if self._can_help(target) else None, counts)
+
+    def _can_help(self, target: Scheduler) -> bool:
+        return bool(self._helper and self._helper.model.vocabulary.token_bytes == target.model.vocabulary.token_bytes)
 
     def writer(self, name: str) -> tuple[Scheduler, Grammar]:
         scheduler, grammar = self.reader(name)

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
-from typing import Any
+from typing import Any, Literal
 
 from scriptsim.engine.loop import Loop
 from scriptsim.engine.questions import Question, Unanswered
@@ -19,7 +19,10 @@ from scriptsim.scenario.schema import Scenario
 from scriptsim.script.log import Entry, TurnEnded
 from scriptsim.store.writer import Origin, RunWriter, Writer
 
-PACKAGES = ("scriptsim", "torch", "transformers", "tokenizers", "numpy")
+PACKAGES = ("scriptsim", "torch", "transformers", "tokenizers", "numpy", "numba")
+SWEEP_PATIENCE = 0.5  # seconds that a scene of a sweep may go unsaved within a turn; nobody is told of it till then
+
+Pace = Literal["stepped", "played", "swept"]
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,11 @@ Happening = RunStarted | Entry | Question | RunEnded
 class Performance:
     """Steps and interventions run one at a time. After a failure or an interruption it can only be resumed."""
 
-    def __init__(self, state: State, writer: Writer, origin: Origin | int) -> None:
+    def __init__(self, state: State, writer: Writer, origin: Origin | int, pace: Pace) -> None:
         """`origin` describes a new run, or is the id of a stored one to carry on."""
-        self.state, self.loop = state, Loop(state)
+        self.state, self.loop = state, Loop(state, eager=pace == "stepped")
+        self._patience = SWEEP_PATIENCE if pace == "swept" else 0.0
+        self._saved_at = (state.seconds, state.script.turn_index)
         self.ended: RunEnded | None = None
         self.question: Question | None = None
         self._told = 0
@@ -121,6 +126,12 @@ class Performance:
                 entries[number] = TurnEnded(entry.turn, entry.ended_by, turn.measures, turn.marks)
         return entries
 
+    def _save(self) -> None:
+        state, (seconds, turn) = self.state, self._saved_at
+        if state.ending or state.script.turn_index > turn or state.seconds - seconds >= self._patience:
+            self._store.save(state.seconds, (state.drafts.proposed, state.drafts.accepted), state.ending)
+            self._stored, self._saved_at = len(state.script.log), (state.seconds, state.script.turn_index)
+
     @asynccontextmanager
     async def _atomic(self) -> AsyncIterator[None]:
         async with self._lock:
@@ -129,7 +140,7 @@ class Performance:
             state = self.state
             try:
                 yield
-                self._store.save(state.seconds, state.ending)
+                self._save()
             except Unanswered as unanswered:
                 self.question = unanswered.question
                 return
@@ -139,7 +150,7 @@ class Performance:
                 else:
                     self.abandon("interrupted", "interrupted")
                 raise
-            self._stored, self.question = len(state.script.log), None
+            self.question = None
             if state.ending:
                 self.ended = RunEnded(self.id, "finished", state.ending)
 

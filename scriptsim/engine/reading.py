@@ -9,14 +9,16 @@ from itertools import islice
 from typing import Any
 
 from scriptsim.engine.distribution import Distribution
-from scriptsim.engine.scheduler import Scheduler, Slot, common_prefix
+from scriptsim.engine.drafts import Drafter, Keys
+from scriptsim.engine.scheduler import Scheduler
+from scriptsim.engine.slot import Slot, common_prefix
 from scriptsim.models.loading import LoadedModel
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.kinds import Observer
 from scriptsim.plugin.uses import Use
 from scriptsim.script.log import Entry, Event, Piece, TurnEnded, TurnStarted
 from scriptsim.script.tape import Tape
-from scriptsim.script.tokens import DecoderNumbers, Token, Window
+from scriptsim.script.tokens import DecoderNumbers, Token
 from scriptsim.script.turns import Turn
 from scriptsim.store.writer import SavedReading
 
@@ -31,6 +33,7 @@ class LiveReading:
         self.scored = 0
         self.saved: SavedReading | None = None
         self.slot = scheduler.new_slot()
+        self.drafter: Drafter | None = None
         self.cue_numbers: list[DecoderNumbers | None] = []
         self._cue: Event | None = None
         self._verbatim = verbatim
@@ -109,14 +112,24 @@ class LiveReading:
         while self.scored < len(self.tape.ids):
             await self._score_window()
 
-    async def predict(self) -> Distribution:
-        """Tokenise and score all that is pending, and give the distribution of the next token."""
+    async def predict(self, keys: Keys | None = None, draws_left: int = 0) -> Distribution:
+        """Tokenise and score all that is pending, and give the distribution of the next token.
+
+        Given the `keys` of the coming draws, it drafts some of those that are left.
+        """
         self.tape.flush()
         count, windows = len(self.tape.ids), self.tape.windows
         window = windows.next(count)
         while self.scored < count and windows.at(self.scored) is not window:
             await self._score_window()
-        distribution = await self._score(window, count, predict=True)
+        drafter, ids, draft = self.drafter if keys else None, self.tape.ids_in(window, count), None
+        if drafter and keys:
+            drafter.settle(self.tape)
+            if not (len(ids) in self.slot.after and self.slot.ids[: len(ids)] == ids):
+                draft = await drafter.guess(self.tape, ids, keys, draws_left - 1)
+        distribution = await self._score(ids, count, predict=True, draft=draft or ())
+        if drafter and draft:
+            drafter.keep(len(self.slot.ids) - len(ids))
         assert distribution is not None
         return distribution
 
@@ -169,12 +182,16 @@ class LiveReading:
     async def _score_window(self) -> None:
         windows = self.tape.windows
         window = windows.at(self.scored)
-        await self._score(window, windows.stop_of(window, len(self.tape.ids)), predict=False)
+        stop = windows.stop_of(window, len(self.tape.ids))
+        await self._score(self.tape.ids_in(window, stop), stop, predict=False)
 
-    async def _score(self, window: Window, stop: int, *, predict: bool) -> Distribution | None:
+    async def _score(
+        self, ids: list[int], stop: int, *, predict: bool, draft: Sequence[int] = ()
+    ) -> Distribution | None:
+        """Score the tokens up to `stop`, which end these ids."""
         start = max(self.scored, 1)  # nothing predicts the first token
-        ids = self.tape.ids_in(window, stop)
-        scores, distribution = await self.scheduler.read(self.slot, ids, len(ids) - (stop - start), predict=predict)
+        first = len(ids) - (stop - start)
+        scores, distribution = await self.scheduler.read(self.slot, ids, first, predict=predict, draft=draft)
         for position, score in enumerate(scores, start):
             token = self.tape.tokens[position]
             self.tape.tokens[position] = token.scored(score, token.decoder)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from scriptsim.engine.models import Models, Pinned
 from scriptsim.engine.reading import CUE
-from scriptsim.engine.state import State
+from scriptsim.engine.state import READING, State
 from scriptsim.engine.timetable import GIVEN
 from scriptsim.errors import ModelError, ScenarioError, StoreError
 from scriptsim.scenario.schema import Scenario
@@ -31,6 +31,7 @@ def pinned_by(run: Run, scenario: Scenario) -> Pinned:
 
 def resumed(run: Run, scenario: Scenario, models: Models) -> State:
     state = State(scenario, models, run.seconds)
+    state.drafts.proposed, state.drafts.accepted = run.drafts["proposed"], run.drafts["accepted"]
     with run.store.snapshot():
         run = run.store.run(run.id)
         for entry in run.log():
@@ -64,22 +65,19 @@ def forked(parent: Run, kept: Sequence[Entry], scenario: Scenario, models: Model
                 raise ScenarioError(f"turn {entry.turn} needs the speaker {name!r}, so the fork's cast must keep it.")
         if isinstance(entry, Piece) and entry.drawn and entry.drawn.model not in unchanged:
             entry = replace(entry, drawn=None)
-        if not (isinstance(entry, Event) and entry.kind == CUE and entry.data["model"] not in unchanged):
+        needed = {READING: named, CUE: unchanged}.get(entry.kind) if isinstance(entry, Event) else None
+        if needed is None or (isinstance(entry, Event) and entry.data["model"] in needed):
             state.apply(entry)
-    sources = [stored for stored in parent.readings if stored.model in unchanged]
-    for stored in sources:
-        if any(reading.view == stored.view for reading in state.readings) and models.has_format(stored.model):
-            state.reading(stored.view[0], stored.model)
-    rank = {}
-    for reading in state.readings:
-        for place, stored in enumerate(sources):
-            if stored.model == reading.source.name and reading.view[0] in stored.view:
-                rank[reading] = place
-                alike = (stored.precision, stored.context) == (reading.source.precision, reading.tape.windows.limit)
-                if alike and parent.scenario["alternatives"] == scenario.alternatives:
-                    reading.adopt(stored.slice(0, len(reading.tape.ids)))
-    if len(rank) == len(state.readings):
-        state.readings.sort(key=rank.__getitem__)
+    for reading in state.readings if parent.scenario["alternatives"] == scenario.alternatives else ():
+        for stored in parent.readings:
+            alike = (stored.precision, stored.context) == (reading.source.precision, reading.tape.windows.limit)
+            if (
+                alike
+                and stored.model == reading.source.name
+                and stored.model in unchanged
+                and reading.view[0] in stored.view
+            ):
+                reading.adopt(stored.slice(0, len(reading.tape.ids)))
     return state
 
 

@@ -1,37 +1,24 @@
-"""One scheduler for each model. It serves all waiting requests together, and feeds only what a cache lacks."""
+"""One scheduler for each model. It serves all waiting requests as one batch, and computes nothing twice."""
 
 from __future__ import annotations
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from weakref import WeakValueDictionary
+from dataclasses import dataclass, field
+from weakref import WeakSet
 
 from scriptsim.engine.distribution import Distribution, distributions
+from scriptsim.engine.slot import Slot
 from scriptsim.models.loading import LoadedModel
-from scriptsim.models.protocol import Cache, Feed
+from scriptsim.models.protocol import Feed
 from scriptsim.script.tokens import Score
 
-BATCH_TOKENS = 256  # bounds the memory for logits, and how long the event loop waits
-
-
-@dataclass(eq=False)
-class Slot:
-    """A cache, the ids that it holds, and the prediction after the last of them if that is known."""
-
-    cache: Cache
-    ids: list[int] = field(default_factory=list)
-    last: Distribution | None = None
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    def copy(self) -> Slot:
-        return Slot(self.cache.copy(), list(self.ids), self.last)
-
-    def truncate(self, length: int) -> None:
-        if length < len(self.ids):
-            self.cache.truncate(length)
-            del self.ids[len(self.cache) :]
-            self.last = None
+BATCH_TOKENS = 512  # bounds the memory for logits, and how long the event loop waits
+CHEAP_TOKENS = 8  # up to here a pass is bound by reading the weights, so drafts ride almost free
+WORTH_SHARING = 6
+KEPT_SLOTS = 2  # outlive their scenes, for a fork that follows
 
 
 @dataclass(eq=False)
@@ -39,51 +26,70 @@ class _Request:
     slot: Slot
     ids: list[int]
     first: int  # the first id to be scored
-    end: int  # how many ids must be fed
+    predict: bool
+    draft: Sequence[int]
     done: asyncio.Future[None]
     scores: list[Score] = field(default_factory=list)
 
-    def take(self, found: Sequence[Distribution]) -> None:
-        unscored = self.ids[self.first + len(self.scores) :][: len(found)]
-        self.scores += [distribution.score(id) for distribution, id in zip(found, unscored, strict=False)]
+    @property
+    def reached(self) -> int:
+        """The first id whose score is still wanted."""
+        return self.first + len(self.scores)
+
+    @property
+    def end(self) -> int:
+        """How many ids must be fed."""
+        return len(self.ids) - (not self.predict)
+
+    def take_what_is_known(self) -> bool:
+        """Use the slot's scores and predictions, and say whether they suffice. If not, cut it back to where to feed."""
+        slot, useful = self.slot, self.slot.useful_for(self.ids, self.reached)
+        self.scores += [score for score in slot.scores[self.reached : useful] if score]
+        if useful == self.reached < len(self.ids) and useful in slot.after:
+            self.scores.append(slot.after[useful].score(self.ids[useful]))
+        if self.reached == len(self.ids) and (not self.predict or (useful == self.end and useful in slot.after)):
+            return True
+        slot.truncate(min(useful, self.reached - 1))
+        return False
 
 
 class Scheduler:
     """Runs on the engine's event loop. Requests made in the same turn of that loop share a batch."""
 
-    _instances: WeakValueDictionary[tuple[LoadedModel, int], Scheduler] = WeakValueDictionary()
-
     def __init__(self, model: LoadedModel, alternatives: int) -> None:
         self.model, self._alternatives = model, alternatives
         self.tokens_fed = 0
+        self.batch_size = 1  # requests in the latest pass
+        self.pass_seconds = 0.0  # a running mean, over passes of a few tokens
         self._waiting: list[_Request] = []
+        self._slots: WeakSet[Slot] = WeakSet()
+        self._recent: deque[Slot] = deque(maxlen=KEPT_SLOTS)
         self._server: asyncio.Task[None] | None = None
 
     @classmethod
     def of(cls, model: LoadedModel, alternatives: int) -> Scheduler:
-        return cls._instances.setdefault((model, alternatives), cls(model, alternatives))
+        scheduler = model.schedulers.setdefault(alternatives, cls(model, alternatives))
+        assert isinstance(scheduler, Scheduler)
+        return scheduler
 
     def new_slot(self, *, shares: bool = True) -> Slot:
-        return Slot(self.model.network.new_cache())
+        return Slot(self.model.network.new_cache(), shares)
 
     async def read(
-        self, slot: Slot, ids: list[int], first: int, *, predict: bool
+        self, slot: Slot, ids: list[int], first: int, *, predict: bool, draft: Sequence[int] = ()
     ) -> tuple[list[Score], Distribution | None]:
-        """Score `ids[first:]`, each after all before it. With `predict`, also give what would come next."""
+        """Score `ids[first:]`, each after all before it. With `predict`, also give what would come next.
+
+        A `draft` is a guess at the next ids. If there is room it is fed too, so that a right guess needs no new pass.
+        """
         async with slot.lock:
-            done = asyncio.get_running_loop().create_future()
-            request = _Request(slot, ids, first, len(ids) - (not predict), done)
-            shared = common_prefix(slot.ids, ids)
-            if slot.last and shared == len(slot.ids) == first:
-                request.take([slot.last])
-            else:
-                slot.truncate(min(shared, first - 1))
-            if len(slot.ids) < request.end:
+            request = _Request(slot, ids, first, predict, draft, asyncio.get_running_loop().create_future())
+            if not request.take_what_is_known():
                 self._waiting.append(request)
                 if self._server is None or self._server.done():
                     self._server = asyncio.create_task(self._serve())
-                await done
-            return request.scores, slot.last if predict else None
+                await request.done
+            return request.scores, slot.after[len(ids)] if predict else None
 
     async def _serve(self) -> None:
         while self._waiting:
@@ -92,39 +98,78 @@ class Scheduler:
                 gathered = len(self._waiting)
                 for _ in range(4):
                     await asyncio.sleep(0)
-            self._waiting = [request for request in self._waiting if not request.done.done()]
             try:
-                self._step()
+                if batch := self._next_batch():
+                    self._feed(batch)
             except Exception as error:  # noqa: BLE001 - handed to those who wait, whose caches are now suspect
                 for request in self._waiting:
-                    request.slot.cache, request.slot.ids, request.slot.last = self.model.network.new_cache(), [], None
+                    request.slot.become(self.new_slot())
                     if not request.done.done():
                         request.done.set_exception(error)
             self._waiting = [request for request in self._waiting if not request.done.done()]
 
-    def _step(self) -> None:
-        batch, room = [], BATCH_TOKENS
+    def _next_batch(self) -> list[tuple[_Request, list[int]]]:
+        """Short requests go first, so that scenes keep writing while others read."""
+        batch, room, begun = [], BATCH_TOKENS, set()
         for request in sorted(self._waiting, key=lambda request: request.end - len(request.slot.ids)):
-            if room:
-                held = len(request.slot.ids)
-                ids = request.ids[held : min(request.end, held + room)]
-                rows = min(len(ids), max(0, held + len(ids) - request.first + 1))
-                batch.append((request, Feed(request.slot.cache, ids, rows)))
-                room -= len(ids)
-        if not batch:
-            return
-        self.tokens_fed += BATCH_TOKENS - room
-        for (request, feed), logits in zip(batch, self.model.network.forward([feed for _, feed in batch]), strict=True):
-            found = distributions(self.model, logits, self._alternatives) if feed.rows else []
-            request.take(found)
-            request.slot.ids += feed.ids
-            request.slot.last = replace(found[-1], logits=found[-1].logits.clone()) if found else None
-            if len(request.slot.ids) == request.end:
+            if request.done.done() or not room or self._borrow(request):
+                continue
+            held = len(request.slot.ids)
+            if request.slot.shares and request.end - held >= WORTH_SHARING:
+                if (beginning := tuple(request.ids[: held + WORTH_SHARING])) in begun:
+                    continue  # it can borrow this once the other has read it
+                begun.add(beginning)
+            batch.append((request, request.ids[held : min(request.end, held + room)]))
+            room -= len(batch[-1][1])
+        spare = CHEAP_TOKENS - (BATCH_TOKENS - room)
+        for request, ids in batch if spare >= len(batch) else ():
+            ids += request.draft[: spare // len(batch)]
+        return batch
+
+    def _borrow(self, request: _Request) -> bool:
+        """Take over the slot that has read most of this request, and say whether that answers it."""
+        slot, ids = request.slot, request.ids
+        ahead = slice(len(slot.ids), len(slot.ids) + WORTH_SHARING)
+        if not slot.shares or ahead.stop > request.end:
+            return False
+        wanted, rewinds = ids[ahead], self.model.network.rewinds
+        offers = {other: other.useful_for(ids, request.reached) for other in self._slots if other.ids[ahead] == wanted}
+        offers = {other: useful for other, useful in offers.items() if rewinds or useful == len(other.ids)}
+        if offers and offers[best := max(offers, key=offers.__getitem__)] >= ahead.stop:
+            slot.become(best)
+            if request.take_what_is_known():
                 request.done.set_result(None)
+        return request.done.done()
 
+    def _feed(self, batch: list[tuple[_Request, list[int]]]) -> None:
+        feeds = [
+            Feed(request.slot.cache, ids, min(len(ids), max(0, len(request.slot.ids) + len(ids) - request.reached + 1)))
+            for request, ids in batch
+        ]
+        began, count = time.perf_counter(), sum(len(ids) for _, ids in batch)
+        outputs = self.model.network.forward(feeds)
+        if count <= CHEAP_TOKENS:
+            seconds = time.perf_counter() - began
+            self.pass_seconds = 0.9 * min(self.pass_seconds or seconds, 2 * seconds) + 0.1 * seconds
+        self.tokens_fed, self.batch_size = self.tokens_fed + count, len(batch)
+        for (request, ids), logits in zip(batch, outputs, strict=True):
+            self._absorb(request, ids, distributions(self.model, logits, self._alternatives), copy=count > CHEAP_TOKENS)
 
-def common_prefix(one: list[int], other: list[int]) -> int:
-    length = min(len(one), len(other))
-    if one[:length] == other[:length]:
-        return length
-    return next(n for n in range(length) if one[n] != other[n])
+    def _absorb(self, request: _Request, ids: list[int], found: Sequence[Distribution], *, copy: bool) -> None:
+        slot, held = request.slot, len(request.slot.ids)
+        slot.ids += ids
+        slot.scores += [None] * len(ids)
+        if request.first <= held < request.reached:
+            slot.scores[held] = request.scores[held - request.first]
+        slot.after = {}
+        for count, distribution in enumerate(found, len(slot.ids) - len(found) + 1):
+            if count < len(request.ids):
+                request.scores.append(distribution.score(request.ids[count]))
+                slot.scores[count : count + 1] = request.scores[-1:] if count < len(slot.ids) else []
+            if count >= min(request.end, len(slot.ids)):  # a row would keep its whole batch's logits alive
+                slot.after[count] = distribution.detached() if copy else distribution
+        self._slots.add(slot)
+        if len(slot.ids) >= request.end:
+            request.done.set_result(None)
+            if request.predict and slot not in self._recent:
+                self._recent.append(slot)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from scriptsim.engine import views
+from scriptsim.engine.drafts import DraftCounts
 from scriptsim.engine.models import Models
 from scriptsim.engine.questions import Answers
 from scriptsim.engine.reading import ASIDE, CUE, FORGET, LiveReading
@@ -22,7 +23,8 @@ from scriptsim.script.tape import Tape
 from scriptsim.store.rows import to_json
 
 SET, ENTER, EXIT, HAND_OVER, NOTICE = "set", "enter", "exit", "hand_over", "notice"
-ENGINE_EVENTS = {SET, ENTER, EXIT, HAND_OVER, ASIDE, FORGET, CUE}
+READING, ENGINE = "reading", "engine"
+ENGINE_EVENTS = {READING, SET, ENTER, EXIT, HAND_OVER, ASIDE, FORGET, CUE}
 
 
 class State:
@@ -34,6 +36,7 @@ class State:
         self.seed = scenario.seed or 0
         self.script = Script()
         self.answers = Answers()
+        self.drafts = DraftCounts()
         self.authors: Mapping[str, str] = {name: member.author for name, member in scenario.cast.items()}
         self.ending: str | None = None
         self.off_stage = _starting_off_stage(scenario)
@@ -52,13 +55,19 @@ class State:
 
     def reading(self, speaker: str, model: str | None = None) -> LiveReading:
         """The speaker's view by this model, made now if the model is new to it. Default: by the speaker's own."""
-        of_view = [reading for reading in self.readings if speaker in reading.view]
-        wanted = model or self.scenario.model_of(self.scenario.cast[speaker].author)
-        found = next((reading for reading in of_view if reading.source.name == wanted), None)
+        found = self._find(speaker, model or self.scenario.model_of(self.scenario.cast[speaker].author))
         if found is None and model is not None:
             self.models.writer(model)
-            self.readings.append(found := self.fold(of_view[0].view, model, self.script.log))
-        return found or of_view[0]
+            self.record(READING, ENGINE, {"speaker": speaker, "model": model})
+            return self.readings[-1]
+        return found or next(reading for reading in self.readings if speaker in reading.view)
+
+    def _find(self, speaker: str, model: str | None) -> LiveReading | None:
+        return next((one for one in self.readings if speaker in one.view and one.source.name == model), None)
+
+    def _add_reading(self, speaker: str, model: str) -> None:
+        if speaker in self.scenario.cast and not self._find(speaker, model):
+            self.readings.append(self.fold(self.reading(speaker).view, model, self.script.log))
 
     def fold(self, view: tuple[str, ...], model: str, log: Iterable[Entry]) -> LiveReading:
         scheduler, grammar = self.models.reader(model)
@@ -81,7 +90,7 @@ class State:
             script.start(entry, viewer, self.reading(viewer).source.name if viewer else None)
         else:
             if isinstance(entry, Piece) and entry.drawn and not drawn_by and (viewer := script.turns[-1].viewer):
-                self.reading(viewer, entry.drawn.model)
+                self._add_reading(viewer, entry.drawn.model)  # a fork may have given the speaker another author
             if isinstance(entry, Event):
                 self._obey(entry)
             script.add(entry)
@@ -117,10 +126,12 @@ class State:
         ]
         return None if len(heard) == len(cast) else tuple(heard)
 
+    def behind(self) -> list[LiveReading]:
+        return [reading for reading in self.readings if reading.scored < len(reading.tape.ids)]
+
     async def settle(self) -> None:
-        behind = [reading.settle() for reading in self.readings if reading.scored < len(reading.tape.ids)]
-        if behind:
-            await asyncio.gather(*behind)
+        if behind := self.behind():
+            await asyncio.gather(*(reading.settle() for reading in behind))
 
     def _obey(self, event: Event) -> None:
         if event.kind == SET:
@@ -130,8 +141,8 @@ class State:
             self.off_stage -= set(event.data["speakers"])
         elif event.kind == EXIT:
             self.off_stage |= set(event.data["speakers"])
-        elif event.kind == CUE:
-            self.reading(event.data["speaker"], event.data["model"])
+        elif event.kind in (READING, CUE):
+            self._add_reading(event.data["speaker"], event.data["model"])
         elif event.kind in (ASIDE, FORGET):
             self._split((event.data["speaker"],))
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from scriptsim.errors import ModelError
 from scriptsim.models.checkpoints import locate
@@ -16,6 +17,7 @@ from scriptsim.script.vocabulary import Vocabulary
 KEPT_LOADED = 4
 
 _loading = threading.Lock()
+_in_use: WeakValueDictionary[tuple[Checkpoint, str, str], LoadedModel] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class LoadedModel:
     backend: str
     network: Model
     vocabulary: Vocabulary
+    schedulers: dict[int, object] = field(default_factory=dict)  # the engine's, which live as long as the model
 
     @property
     def precision(self) -> Precision:
@@ -34,7 +37,8 @@ class LoadedModel:
 def load_model(name: str, precision: Precision, backend: str, revision: str | None = None) -> LoadedModel:
     """`backend` is a registered name, or anything else for the best that can run the model."""
     with _loading:
-        return _load(locate(name, revision), precision, backend)
+        key = (locate(name, revision), precision, backend)
+        return _in_use.get(key) or _in_use.setdefault(key, _load(*key))
 
 
 @lru_cache(maxsize=KEPT_LOADED)

@@ -58,6 +58,13 @@ class Model(Protocol):
     def vocabulary_size(self) -> int:
         """The length of a row of logits."""
 
+    @property
+    def rewinds(self) -> bool:
+        """Whether its caches can be truncated to any length. Drafts need that."""
+
+    @property
+    def cache_bytes_per_token(self) -> int: ...
+
     def new_cache(self) -> Cache: ...
 
     def forward(self, feeds: Sequence[Feed]) -> list[Tensor]:

@@ -60,6 +60,9 @@ class TransformersModel:
         self.vocabulary_size = self._feed(probe, [0], 1).shape[-1]
         if not _only_layers(probe.state, DynamicLayer, DynamicSlidingWindowLayer):
             self._self_test(checkpoint.name)
+        self.rewinds = self._caches and _only_layers(probe.state, DynamicLayer)
+        held = (value for layer in getattr(probe.state, "layers", ()) for value in vars(layer).values())
+        self.cache_bytes_per_token = sum(value.nbytes for value in held if isinstance(value, torch.Tensor))
 
     def new_cache(self) -> TransformersCache:
         return TransformersCache()

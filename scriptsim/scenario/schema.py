@@ -76,6 +76,8 @@ class Scenario(Options):
     """`exact` is within 0.001 nats of float32. `fast` may round."""
     backend: Annotated[str, AfterValidator(_backend)] = AUTO
     """What computes the logits. `auto` takes the fastest that can run each model."""
+    drafts: Annotated[bool | ModelName, Field(union_mode="left_to_right")] = True
+    """Guess ahead from the script's repeats, and from a smaller model if one is named. It changes only the speed."""
     seed: int | None = Field(None, ge=0, le=MAX_SEED)
     """Default: drawn, shown and stored."""
     format: FormatUse = "screenplay"  # type: ignore[assignment]

@@ -77,7 +77,7 @@ class _Builder:
 
     def __init__(self, document: bytes | str, name: str) -> None:
         self._source = Source(name)
-        self._text: str = yaml.reader.Reader(document).buffer
+        self._text: str = yaml.reader.Reader(document).buffer.removesuffix("\0")
         self._events: Iterator[Any] = yaml.parse(document, Loader=yaml.BaseLoader)
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0

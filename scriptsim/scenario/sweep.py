@@ -67,7 +67,7 @@ class Sweep:
                 if tried in axes[key]:
                     raise Fault(f"duplicate value {tried!r}. Use `repeats` to run it more than once.", key)
                 axes[key].append(tried)
-        return {"repeats": self.repeats, **axes}
+        return {"repeats": self.repeats, **axes} if axes or self.repeats > 1 else {}
 
 
 def _count(key: str, value: object) -> int:

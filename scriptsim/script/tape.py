@@ -89,7 +89,10 @@ class Tape:
         return "".join(self._spelled(marker, speaker) for marker in self._frame_of(speaker).cue)
 
     def ids_in(self, window: Window, stop: int) -> list[int]:
-        return [id for start, end in window.ranges(stop) for id in self.ids[start:end]]
+        ids: list[int] = []
+        for start, end in window.ranges(stop):
+            ids += self.ids[start:end]
+        return ids
 
     def write_header(self, text: str) -> None:
         self._queue(self.grammar.start, "header", SCENARIO)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 EXPORT_FORMAT = 1
 RUN_KEYS = (
     *("id", "name", "seed", "status", "ended_by", "parent", "fork_turn", "fork_token", "sweep", "condition"),
-    *("started_at", "seconds", "versions", "scenario"),
+    *("started_at", "seconds", "drafts", "versions", "scenario"),
 )
 
 

@@ -18,6 +18,8 @@ CREATE TABLE runs (
     condition TEXT NOT NULL,
     started_at TEXT NOT NULL,
     seconds REAL NOT NULL DEFAULT 0,
+    drafts_proposed INTEGER NOT NULL DEFAULT 0,
+    drafts_accepted INTEGER NOT NULL DEFAULT 0,
     writer TEXT,
     versions TEXT NOT NULL,
     scenario TEXT NOT NULL,

@@ -21,7 +21,8 @@ Status = Literal["running", "finished", "interrupted", "failed"]
 
 SUMMARY = (
     "id, name, status, ended_by, seed, parent, fork_turn, fork_token, sweep, sweep_index, condition, started_at, "
-    "seconds, writer, (SELECT coalesce(max(turn) + 1, 0) FROM turns WHERE run = runs.id) AS turn_count"
+    "seconds, drafts_proposed, drafts_accepted, writer, "
+    "(SELECT coalesce(max(turn) + 1, 0) FROM turns WHERE run = runs.id) AS turn_count"
 )
 
 
@@ -42,6 +43,7 @@ class Run:
         self.sweep_index: int | None = row["sweep_index"]
         self.started_at: str = row["started_at"]
         self.seconds: float = row["seconds"]
+        self.drafts: dict[str, int] = {"proposed": row["drafts_proposed"], "accepted": row["drafts_accepted"]}
         self.turn_count: int = row["turn_count"]
         self._condition: str = row["condition"]
         if self.status == "running" and not is_alive(row["writer"]):

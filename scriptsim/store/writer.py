@@ -157,11 +157,12 @@ class RunWriter:
         self.id, self._saved = run, len(log)
         self._first_entry = next((n for n in reversed(range(len(log))) if isinstance(log[n], TurnStarted)), 0)
 
-    def save(self, seconds: float, ended_by: str | None = None) -> None:
-        """Store one step, whole or not at all. With `ended_by` the run is finished."""
+    def save(self, seconds: float, drafts: tuple[int, int], ended_by: str | None = None) -> None:
+        """Store the latest steps, whole or not at all. With `ended_by` the run is finished."""
         with self._writer.transaction():
             if self._append() or ended_by:
-                self._writer.execute("UPDATE runs SET seconds = ? WHERE id = ?", (round(seconds, 3), self.id))
+                totals = "UPDATE runs SET seconds = ?, drafts_proposed = ?, drafts_accepted = ? WHERE id = ?"
+                self._writer.execute(totals, (round(seconds, 3), *drafts, self.id))
             if ended_by:
                 self._end("finished", ended_by)
 

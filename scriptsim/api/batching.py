@@ -1,0 +1,121 @@
+"""Play many runs at once within a memory budget, and report them as if they had been played one after another."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from queue import SimpleQueue
+
+import psutil
+from pydantic import ByteSize, TypeAdapter, ValidationError
+
+from scriptsim.api.background import Job
+from scriptsim.api.plans import Destination, Plan
+from scriptsim.engine.models import Models
+from scriptsim.engine.performance import Happening, RunStarted
+from scriptsim.engine.questions import Question
+from scriptsim.errors import ScriptsimError
+from scriptsim.models.loading import KEPT_LOADED
+from scriptsim.store.store import Store
+
+Listener = Callable[[Happening], object]
+Asker = Callable[[Question], str | None]
+
+MOST_PLAYING = 32  # more would make no pass of the model cheaper for each token
+MOST_UNREPORTED = 4 * MOST_PLAYING
+
+
+class _Playing:
+    """A run on the engine's thread. What happens in it is held until its turn to be reported."""
+
+    def __init__(self, plan: Plan, models: Models, wake: SimpleQueue[None]) -> None:
+        self.plan, self.models, self._wake = plan, models, wake
+        self.memory = models.most_cache_bytes()
+        self.news: deque[Happening] = deque()
+        self.is_heard = False
+        self.job: Job[None] | None = None
+        self.answers: SimpleQueue[str | None] = SimpleQueue()
+
+    def start(self, destination: Destination) -> None:
+        self.job = Job(self._perform(destination))
+        self.job.add_done_callback(lambda _: self._wake.put(None))
+
+    @property
+    def is_over(self) -> bool:
+        return self.job is not None and self.job.done()
+
+    def _tell(self, happenings: Iterable[Happening]) -> None:
+        self.news.extend(happenings)
+        if self.is_heard and self.news:
+            self._wake.put(None)
+
+    async def _perform(self, destination: Destination) -> None:
+        performance, started = await self.plan.begin(self.models, destination, "swept" if self.plan.sweep else "played")
+        try:
+            self._tell([started])
+            while performance.ended is None:
+                self._tell(performance.news())
+                if performance.question:
+                    self._tell([performance.question])
+                    while self.answers.empty():
+                        await asyncio.sleep(0.02)
+                    performance.answer(self.answers.get())
+                await performance.step()
+                await asyncio.sleep(0)  # a step that needs no model never waits, and could not be interrupted
+        finally:
+            performance.abandon("interrupted", "interrupted")
+            self._tell([*performance.news(), *filter(None, [performance.ended])])
+
+
+def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: Asker) -> list[int]:
+    """Give the runs' ids. Models load, `on` listens and `ask` asks in the caller's thread."""
+    destination, budget, ids = Destination(store.path), memory_budget(), []
+    wake: SimpleQueue[None] = SimpleQueue()
+    upcoming = (_Playing(plan, plan.load_models(), wake) for plan in planned)
+    started: deque[_Playing] = deque()
+    try:
+        waiting = next(upcoming, None)
+        while waiting or started:
+            if waiting and _has_room(started, waiting, budget):
+                waiting.start(destination)
+                started.append(waiting)
+                waiting = next(upcoming, None)
+                continue
+            head = started[0]
+            head.is_heard, was_over = True, head.is_over
+            while head.news:
+                happening = head.news.popleft()
+                ids += [happening.run] if isinstance(happening, RunStarted) else []
+                if on:
+                    on(happening)
+                if isinstance(happening, Question):
+                    head.answers.put(ask(happening))
+            if was_over and head.job:
+                started.popleft()
+                head.job.result()
+            else:
+                wake.get()
+    finally:
+        Job.interrupt_all([playing.job for playing in started if playing.job])
+        destination.close()
+    return ids
+
+
+def _has_room(started: deque[_Playing], waiting: _Playing, budget: int) -> bool:
+    playing = [one for one in started if not one.is_over]
+    if len(playing) >= MOST_PLAYING or len(started) >= MOST_UNREPORTED:
+        return False
+    models = {model for one in playing for model in one.models.loaded}
+    few_models = len(models | waiting.models.loaded) <= max(KEPT_LOADED, len(models))
+    return not playing or (few_models and sum(one.memory for one in (*playing, waiting)) <= budget)
+
+
+def memory_budget() -> int:
+    """Bytes for the attention caches of the scenes that play at once. One scene always may play."""
+    given = os.environ.get("SCRIPTSIM_MEMORY")
+    try:
+        return TypeAdapter(ByteSize).validate_python(given) if given else min(psutil.virtual_memory().total // 4, 2**32)
+    except ValidationError:
+        raise ScriptsimError(f"SCRIPTSIM_MEMORY is {given!r}, which is not a size. Write it like 2GB.") from None
