@@ -65,6 +65,9 @@ class Bias(scriptsim.DecoderStep):
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         for word, nats in self.words.items():
-            ids, shares = spelling.target(word, whole=True).progress(line)
+            target = spelling.target(word, whole=True)
+            ids, shares = target.progress(line)
             logits[ids] += nats * (shares if nats > 0 else shares == 1)
+            if nats > 0 and not line.partial and target.ends(line.text):  # or `rum` would mostly breed `rumour`
+                logits[spelling.word_continuations(line.vocabulary)] -= nats
         return logits

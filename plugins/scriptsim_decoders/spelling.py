@@ -43,6 +43,11 @@ class Target:
             start = text.find(self.text[0], start + 1)
         return best / size
 
+    def ends(self, text: str) -> bool:
+        """Whether the text ends with it, such that more letters would make it another word."""
+        tail, size = _lower(text[-len(self.text) - 1 :]), len(self.text)
+        return scriptsim.joins_words(self.text, "a") and self._begins(tail, len(tail) - size, size)
+
     def _begins(self, text: str, start: int, count: int) -> bool:
         spelled = start >= 0 and text.startswith(self.text[:count], start)
         return spelled and not (self.whole and scriptsim.joins_words(text[:start], self.text))
@@ -67,6 +72,11 @@ def _texts(vocabulary: scriptsim.Vocabulary) -> tuple[dict[int, str], dict[int, 
         elif text and id not in controls:
             whole[id] = _lower(text)
     return whole, broken
+
+
+@lru_cache(maxsize=8)
+def word_continuations(vocabulary: scriptsim.Vocabulary) -> Tensor:
+    return _as_tensors({id: 1 for id, text in _texts(vocabulary)[0].items() if scriptsim.joins_words("a", text)})[0]
 
 
 @lru_cache(maxsize=4096)
