@@ -68,10 +68,10 @@ class ScriptsimApp(App[ScriptsimError]):
             self.perform(self._beginning)
 
     def replay(self, run: Run) -> None:
-        self.push_screen(ReplayScreen(run))
+        self.push_screen(ReplayScreen(self.store.run(run.id)))
 
     def compare(self, one: Run, other: Run) -> None:
-        self.push_screen(CompareScreen(one, other))
+        self.push_screen(CompareScreen(self.store.run(one.id), self.store.run(other.id)))
 
     def perform(self, beginning: Beginning) -> None:
         """Load the scene's models, and then play it over the present screen."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scriptsim.errors import ScenarioError
+from scriptsim.scenario.keys import join_key
 from scriptsim.script.log import HUMAN
 from scriptsim.store.browsing import Place
 from scriptsim.store.run import Run
@@ -16,7 +17,10 @@ from scriptsim.store.store import Store
 if TYPE_CHECKING:
     from scriptsim.api.stage import Stage
     from scriptsim.engine.line import Line
+    from scriptsim.scenario.loading import ScenarioLike
     from scriptsim.scenario.schema import Scenario
+
+MORE_TURNS = 8
 
 
 class Choice(NamedTuple):
@@ -34,9 +38,8 @@ class Beginning:
     open: Callable[[], Stage]
 
 
-def one_scene(name: str, seed: int | None, changes: Mapping[str, Any], speaker: str | None) -> Scenario:
+def one_scene(name: ScenarioLike, seed: int | None, changes: Mapping[str, Any], speaker: str | None) -> Scenario:
     """Load a scenario to play live, with a person as the author of `speaker`."""
-    from scriptsim.scenario.keys import join_key
     from scriptsim.scenario.loading import load
 
     casting = {} if speaker is None else {join_key("cast", speaker, "author"): HUMAN}
@@ -63,7 +66,11 @@ def new_scene(scenario: Scenario | str, store: Store) -> Beginning:
     return Beginning(f"Starting {name}", lambda: _stage().start(scenario, db=store.path))
 
 
-def resumption(run: Run) -> Beginning:
+def playing_on(run: Run) -> Beginning:
+    """Resume an unfinished run. A finished one is forked at its end, with room for more turns."""
+    if run.status == "finished":
+        more = {"limits.turns": max(run.turn_count - len(run.scenario.get("opening", ())), 0) + MORE_TURNS}
+        return _fork(run, run.turn_count, lambda: _stage().fork(run.id, run.turn_count, set=more, db=run.store.path))
     return Beginning(f"Resuming run {run.id}", lambda: _stage().resume(run.id, db=run.store.path))
 
 

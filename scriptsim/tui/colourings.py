@@ -37,17 +37,18 @@ class Scale:
     value: Callable[[Token], float | None]
     edges: tuple[float, ...]
     labels: tuple[str, ...]
-    two_sided: bool = False
+    of_decoder: bool = False
 
     def legend(self, document: Document, palette: Palette) -> Sequence[tuple[str, Style]]:
         return list(zip(self.labels, self._styles(palette), strict=True))
 
     def style(self, stop: Stop, passage: Passage, document: Document, palette: Palette) -> Style:
-        value = self.value(stop.token) if stop.token else None
+        token = document.drawn(passage, stop) if self.of_decoder else stop.token
+        value = self.value(token) if token else None
         return palette.muted if value is None else self._styles(palette)[bisect_right(self.edges, value)]
 
     def _styles(self, palette: Palette) -> tuple[Style, ...]:
-        return palette.sway if self.two_sided else palette.heat
+        return palette.sway if self.of_decoder else palette.heat
 
 
 class ByAuthor:
@@ -112,10 +113,10 @@ COLOURINGS: tuple[Colouring, ...] = (
     ByEcho(),
     Scale(
         "decoder",
-        "the decoder's chance over the model's; grey was not drawn",
+        "its chance ÷ the model's; grey is given",
         _influence,
         tuple(map(math.log, (1 / 3, 0.8, 1.25, 3))),
-        ("<×⅓", "<×0.8", "same", ">×1.25", ">×3"),
-        two_sided=True,
+        ("<⅓", "<0.8", "same", ">1.25", ">3"),
+        of_decoder=True,
     ),
 )

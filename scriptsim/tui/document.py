@@ -14,7 +14,7 @@ from scriptsim.script.turns import Turn
 from scriptsim.store import browsing
 from scriptsim.store.reading import Reading
 from scriptsim.store.run import Run
-from scriptsim.tui.passage import Passage, clean_stops, raw_stops
+from scriptsim.tui.passage import Passage, Stop, clean_stops, raw_stops
 
 KEPT = 256  # passages: a few screens of them
 
@@ -88,6 +88,17 @@ class Document:
             stop = self._start(reading, index + 1) if index < self.run.turn_count else len(reading)
             found = self._tokens[reading.id, index] = start, reading.slice(start, stop, alternatives=False)
         return found
+
+    def drawn(self, passage: Passage, stop: Stop) -> Token | None:
+        """The token that a decoder picked for this text. It may be in another model's reading, or another view's."""
+        turn = passage.turn
+        if stop.token and stop.token.decoder:
+            return stop.token
+        if turn is None or not turn.draws or stop.offset < 0:
+            return None
+        readings = (reading for reading in self.run.readings if turn.viewer in reading.view)
+        drawn = (token for reading in readings for token in self.tokens(reading, turn.index)[1] if token.decoder)
+        return next((token for token in drawn if (token.start, token.stop) == (stop.start, stop.stop)), None)
 
     def window_at(self, position: int) -> Window | None:
         """What the raw view's model had before it at this position."""

@@ -65,12 +65,6 @@ class Inspection:
     def line(self) -> list[Token]:
         return [stop.token for stop in self.passage.stops if stop.token and stop.part == "line"]
 
-    @property
-    def drawn(self) -> Token | None:
-        """The token as it was drawn, in whichever reading that was."""
-        same = (opinion.tokens[0] for opinion in self.opinions if len(opinion.tokens) == 1)
-        return next((token for token in (self.token, *same) if token and token.decoder and self._is_same(token)), None)
-
     @cached_property
     def opinions(self) -> list[Opinion]:
         own, turn = self.passage.reading, self.passage.turn
@@ -89,9 +83,6 @@ class Inspection:
         if self.stop.part != "cue":
             return []
         return sorted(self._noted_candidates() or self._matched_candidates(), key=lambda one: -_odds(one.logprob))
-
-    def _is_same(self, token: Token) -> bool:
-        return (token.start, token.stop) == (self.stop.start, self.stop.stop)
 
     def _counterparts(self, tokens: Sequence[Token]) -> list[Token]:
         stop = self.stop

@@ -16,9 +16,11 @@ class Key(NamedTuple):
 
 
 def keys_of(screen: Screen[object]) -> list[Key]:
-    """The screen's own keys come first, and then those of the focused widget and the app."""
+    """Those in the footer come first, and then those of the focused widget, the screen and the app."""
     found: dict[tuple[DOMNode, str], Key] = {}
-    for node, binding, enabled, _ in sorted(screen.active_bindings.values(), key=lambda one: one.node is not screen):
+    for node, binding, enabled, _ in sorted(
+        screen.active_bindings.values(), key=lambda one: (not one.binding.show, one.node in (screen, screen.app))
+    ):
         if enabled and binding.description and not binding.system and not binding.action.endswith("copy_text"):
             known, shown = found.get((node, binding.action)), screen.app.get_key_display(binding)
             found[node, binding.action] = Key(f"{known.keys} {shown}" if known else shown, binding, node)

@@ -92,6 +92,8 @@ def happened(event: Event) -> str:
             text = f"{event.by}, aside to {speaker}: {said}"
         case "forget", {"speaker": speaker, "turns": [*turns]}:
             text = f"{speaker} forgets turn{'s' * (len(turns) > 1)} {', '.join(map(str, turns))}"
+        case "force", {"text": forced}:
+            text = f"{event.by} forces “{str(forced).strip()}”"
         case "notice", {"text": notice}:
             text = str(notice)
         case _:

@@ -1,5 +1,6 @@
 """Break text into rows, keeping track of which token each stretch came from."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -15,7 +16,7 @@ def wrap(texts: Sequence[str], width: int, *, keep_spaces: bool = False) -> list
     if whole.isascii():
         characters = [(start, start + 1, 1) for start in range(len(whole))]
     else:
-        characters = split_graphemes(whole)[0]
+        characters = list(_characters(whole))
         starts = [*(start for start, _, _ in characters), len(whole)]
         ends = [starts[bisect_right(starts, end) - 1] for end in ends]
     rows = []
@@ -31,6 +32,14 @@ def wrap(texts: Sequence[str], width: int, *, keep_spaces: bool = False) -> list
 
 def wrap_text(text: str, width: int) -> list[str]:
     return ["".join(stretch for stretch, _ in row) for row in wrap([text], width)]
+
+
+def _characters(whole: str) -> Iterator[tuple[int, int, int]]:
+    """Each one's start, stop and cells. Rich would join a newline, which has no width, to its neighbours."""
+    for line in re.finditer(r"\n|.+", whole):
+        yield from (
+            (line.start() + start, line.start() + stop, cells) for start, stop, cells in split_graphemes(line[0])[0]
+        )
 
 
 def _extents(

@@ -94,6 +94,6 @@ class Alternatives(Dialog[Choice]):
             (text[:own], "bold"),
             text[own:],
             f"{wording.chance(first.logprob):>7} ",
-            charts.bar(math.exp(first.logprob), BAR_WIDTH).ljust(BAR_WIDTH),
+            (charts.bar(math.exp(first.logprob), BAR_WIDTH).ljust(BAR_WIDTH), "$primary"),
             (f" word {wording.chance(whole)}" if len(word) > 1 else "", "dim"),
         )

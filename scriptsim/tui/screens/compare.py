@@ -17,7 +17,7 @@ from scriptsim.tui.screens.reader import ReaderScreen
 from scriptsim.tui.widgets.inspector import Inspector
 from scriptsim.tui.widgets.legend import Legend
 from scriptsim.tui.widgets.script_view import ScriptView
-from scriptsim.tui.widgets.title import Title
+from scriptsim.tui.widgets.title import Title, TopBar
 
 
 class CompareScreen(ReaderScreen):
@@ -28,14 +28,13 @@ class CompareScreen(ReaderScreen):
         Binding("r", "raw", "Raw", show=False, tooltip="Exactly what this speaker's model saw, or back"),
         Binding("slash", "search", "Search", show=False, tooltip="Find text in the script"),
         Binding("i", "inspector", "Inspector", tooltip="Show or hide them"),
-        Binding("escape", "back", "Back"),
     ]
 
     def __init__(self, one: Run, other: Run) -> None:
         super().__init__()
         documents = [Document(run) for run in sorted((one, other), key=lambda run: run.id)]
         self.parting = browsing.parting(documents[0].run, documents[1].run)
-        self.views = [ScriptView(document, shared_until=self.parting) for document in documents]
+        self.views = [ScriptView(document, self.pointed, shared_until=self.parting) for document in documents]
         self._side = 0
         self._panes = [(Title(), view, Title(), Inspector()) for view in self.views]
         self._legend = Legend(self.view)
@@ -47,12 +46,12 @@ class CompareScreen(ReaderScreen):
     def compose(self) -> ComposeResult:
         one, other = (view.document.run.id for view in self.views)
         where = f"they part in turn {self.parting.turn}" if self.parting else "their scripts are the same"
-        yield Title(f"Runs {one} and {other}", where)
+        yield TopBar(f"Runs {one} and {other}", where, back=True)
         for *_, inspector in self._panes:
             inspector.display, inspector.can_focus = self.app.size.height >= TALL, False
         yield Horizontal(*(Vertical(*pane, classes="side") for pane in self._panes), id="reading")
         yield self._legend
-        yield Footer(compact=True, show_command_palette=self.app.size.width >= 100)
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
         self.action_parting()
@@ -63,6 +62,7 @@ class CompareScreen(ReaderScreen):
             mark = "▸ " if view is self.view else ""
             details = "raw" if view.document.raw else wording.origin(run) or f"seed {run.seed}"
             title.show(f"{mark}run {run.id}", f"{details} · {wording.one_line(run.name)}")
+            numbers.display = not inspector.display
             numbers.show(*_summary(seen))
             inspector.show(seen)
         self._legend.repaint()
@@ -72,14 +72,14 @@ class CompareScreen(ReaderScreen):
             self._side = self.views.index(event.widget)
             self.update()
 
-    def on_script_view_pointed(self, event: ScriptView.Pointed) -> None:  # type: ignore[override]
+    def pointed(self, view: ScriptView) -> None:
         leader, follower = self.view, self.views[1 - self._side]
-        if event.view is not leader or leader.hovered:
-            return
-        if self.parting is None or leader.place <= self.parting:
-            follower.go_to(leader.place)
-        elif follower.cursor.turn != leader.cursor.turn:
-            follower.go_to(Place(leader.cursor.turn, -1))
+        if view is leader and not leader.hovered:
+            if self.parting is None or leader.place <= self.parting:
+                follower.go_to(leader.place)
+            elif follower.cursor.turn != leader.cursor.turn:
+                follower.go_to(Place(leader.cursor.turn, -1))
+        self.update()
 
     def action_switch(self) -> None:
         self.views[1 - self._side].focus()

@@ -18,7 +18,7 @@ from scriptsim.tui.screens.choose import Choose
 from scriptsim.tui.screens.page import WIDE, Page
 from scriptsim.tui.widgets.run_tree import RunTree
 from scriptsim.tui.widgets.script_view import ScriptView
-from scriptsim.tui.widgets.title import Title
+from scriptsim.tui.widgets.title import TopBar
 
 POLL_SECONDS = 1.0
 FILTERS = ("all runs", *wording.STATUS_MARKS, "forks", "sweeps")
@@ -40,18 +40,19 @@ class LibraryScreen(Page):
         Binding("slash", "search", "Search", tooltip="By name, id, setting, or anything said"),
         Binding("f", "filter", "Filter", tooltip="By status, or only forks or sweeps"),
         Binding("d", "compare", "Compare", tooltip="Mark a run, then press it again on another"),
-        Binding("R", "resume", "Resume", show=False, tooltip="Play on an unfinished run"),
+        Binding("R", "play_on", "Play on", show=False, tooltip="Resume the run; if it has finished, fork its end"),
         Binding("escape", "clear", "Clear", show=False, tooltip="Drop the search, the filter and the mark"),
     ]
 
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store
+        self._lister = Store(store.path)  # so that a long listing holds up no other read
         self._version = browsing.data_version(store)
         self._runs = store.runs()
         self._filter = FILTERS[0]
         self._saying: set[int] = set()
-        self._title, self.runs = Title(), RunTree()
+        self._title, self.runs = TopBar(), RunTree(self._show_preview)
         self._search = Input(placeholder="Search names, settings and lines", compact=True, id="search")
         self._preview = Vertical(id="preview")
 
@@ -60,23 +61,26 @@ class LibraryScreen(Page):
         yield self._search
         yield Static(id="empty")
         yield Horizontal(self.runs, self._preview, id="shelves")
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
         self._list()
         self.set_interval(POLL_SECONDS, self._poll)
 
+    def on_unmount(self) -> None:
+        self._lister.close()
+
     def on_screen_resume(self) -> None:
         self._poll()
 
     def on_resize(self) -> None:
-        self.on_run_tree_moved()
+        self._show_preview()
 
     def on_run_tree_opened(self) -> None:
         if entry := self.runs.selected:
             self.app.replay(entry.run)
 
-    def on_run_tree_moved(self) -> None:
+    def _show_preview(self) -> None:
         self._preview.display = self.size.width >= WIDE and self.runs.selected is not None
         if not (self._preview.display and (entry := self.runs.selected)):
             return
@@ -86,10 +90,9 @@ class LibraryScreen(Page):
                 view.document.catch_up()
                 view.repaint()
                 return
-            view.show(Document(entry.run))
+            view.show(Document(self._store.run(entry.run.id)))
         else:
-            view = ScriptView(Document(entry.run))
-            view.can_focus = view.shows_cursor = False
+            view = ScriptView(Document(self._store.run(entry.run.id)))
             self._preview.mount(view)
         view.scroll_to_turn(entry.run.fork_turn or 0)
 
@@ -151,17 +154,18 @@ class LibraryScreen(Page):
             self.app.compare(marked, entry.run)
         self.runs.repaint()
 
-    def action_resume(self) -> None:
+    def action_play_on(self) -> None:
         if entry := self.runs.selected:
-            self.app.perform(beginnings.resumption(entry.run))
+            self.app.perform(beginnings.playing_on(entry.run))
 
     def _poll(self) -> None:
         if not self.is_active or any(worker.name == "runs" and not worker.is_finished for worker in self.workers):
             return
         version = browsing.data_version(self._store)
-        if version != self._version or any(run.status == "running" for run in self._runs):
+        running = (self._store.run(run.id) for run in self._runs if run.status == "running")
+        if version != self._version or any(run.status != "running" for run in running):  # a killed writer says nothing
             self._version = version
-            work(self, "runs", self._store.runs, self._replace_runs)
+            work(self, "runs", self._lister.runs, self._replace_runs)
 
     def _replace_runs(self, runs: list[Run]) -> None:
         self._runs = runs

@@ -35,7 +35,7 @@ class LiveScreen(ReplayScreen):
         "The scene waits while you write or choose. If you leave, it can be resumed."
     )
     BINDINGS = [
-        Binding("space", "play", "Pause/play", tooltip="Hold the scene, or let it go on"),
+        Binding("space", "play", "Pause", tooltip="Hold the scene, or let it go on"),
         Binding("w", "write", "Write", tooltip="A line, half a line or a whisper, as anyone"),
         Binding("p", "pick", "Pick", tooltip="Choose the next token from the alternatives"),
         Binding("at", "cast", "Cast", tooltip="Choose or mute the next speaker; swap authors"),
@@ -44,6 +44,8 @@ class LiveScreen(ReplayScreen):
         Binding("full_stop", "one_token", "One token", show=False, tooltip="Add one, and pause"),
         Binding("X", "finish", "End the scene", show=False),
         Binding("d", "compare", "Compare", tooltip="This run beside another"),
+        Binding("R", "play_on", "Play on", tooltip="Resume the run; if it has finished, fork its end"),
+        Binding("escape", "back", "Leave", show=False, tooltip="The scene can be resumed"),
         Binding("r", "raw", "Raw", show=False, tooltip="Exactly what this speaker's model saw, or back"),
         Binding("slash", "search", "Search", show=False, tooltip="Find text in the script"),
         Binding("t", "timeline", "Timeline", show=False, tooltip="Show or hide it. Tab goes there, to pick a point"),
@@ -82,8 +84,8 @@ class LiveScreen(ReplayScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in LIVE_ACTIONS:
-            return not self.stage.over
-        return action != "resume" or self.stage.over
+            return not (self.stage.over or self.composer.has_focus_within)
+        return action not in ("play_on", "compare") or self.stage.over
 
     def on_replay_screen_upstaged(self) -> None:
         self.paused = True
@@ -112,7 +114,7 @@ class LiveScreen(ReplayScreen):
 
     def on_composer_written(self, event: Composer.Written) -> None:
         self.director.order(event.writing.add_to)
-        self._go_on(paused=False)
+        self._go_on(paused=self.paused and not event.writing.then)
 
     def on_composer_closed(self) -> None:
         self.view.focus()
@@ -154,6 +156,14 @@ class LiveScreen(ReplayScreen):
 
     def action_finish(self) -> None:
         self.director.order(Stage.stop)
+
+    def action_back(self) -> None:
+        """Escape also closes dialogs, and one press too many should not end the scene."""
+        if self.stage.over:
+            super().action_back()
+            return
+        options = [("Stay", "", False), ("Leave", "R resumes it from the library", True)]
+        self.app.push_screen(Choose("Leave the scene?", options), lambda leave: self.app.go_back() if leave else None)
 
     def _pick_again(self) -> None:
         if self.stage.turn and self.is_active:

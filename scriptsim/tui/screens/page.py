@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from textual.binding import Binding
 from textual.screen import Screen
 
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ class Page(Screen[None]):
 
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide"), (170, "widest")]
     VERTICAL_BREAKPOINTS = [(0, "short"), (TALL, "tall")]
+    BINDINGS = [
+        Binding("tab", "app.focus_next", "Next pane", show=False),
+        Binding("shift+tab", "app.focus_previous", "Previous pane", show=False),
+    ]
 
     if TYPE_CHECKING:
 

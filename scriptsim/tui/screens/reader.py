@@ -66,7 +66,7 @@ class ReaderScreen(Page):
         if self.is_current and [view for view in self.views if view.catch_up()]:
             self.update()
 
-    def on_script_view_pointed(self) -> None:
+    def pointed(self, view: ScriptView) -> None:
         self.update()
 
     def on_script_view_chosen(self) -> None:
@@ -160,6 +160,7 @@ class ReaderScreen(Page):
         for inspector in self.query(Inspector):
             inspector.display = not inspector.display
         self.view.focus()
+        self.update()
 
     def action_back(self) -> None:
         self.app.go_back()

@@ -21,7 +21,7 @@ from scriptsim.tui.widgets.inspector import Inspector
 from scriptsim.tui.widgets.legend import Legend
 from scriptsim.tui.widgets.script_view import ScriptView
 from scriptsim.tui.widgets.timeline import Timeline
-from scriptsim.tui.widgets.title import Title
+from scriptsim.tui.widgets.title import TopBar
 from scriptsim.tui.widgets.transport import Transport
 
 SPEEDS = (1, 2, 5, 10, 20, 40, 100, 500)  # tokens a second
@@ -41,7 +41,7 @@ class ReplayScreen(ReaderScreen):
         Binding("t", "timeline", "Timeline", tooltip="Show or hide it. Tab goes there, to pick a point"),
         Binding("m", "measure", "Measure", show=False, tooltip="The timeline's next measure"),
         Binding("d", "compare", "Compare", show=False, tooltip="This run beside another"),
-        Binding("R", "resume", "Resume", show=False, tooltip="Play on an unfinished run"),
+        Binding("R", "play_on", "Play on", show=False, tooltip="Resume the run; if it has finished, fork its end"),
     ]
 
     class Upstaged(Message):
@@ -49,10 +49,10 @@ class ReplayScreen(ReaderScreen):
 
     def __init__(self, run: Run) -> None:
         super().__init__()
-        self.views = [ScriptView(Document(run))]
+        self.views = [ScriptView(Document(run), self.pointed)]
         self.speed = 20
         self.inspector, self.timeline = Inspector(), Timeline(self.view.document)
-        self._title, self._legend, self._transport = Title(), Legend(self.view), Transport()
+        self._title, self._legend, self._transport = TopBar(back=True), Legend(self.view), Transport()
         self._playback: Timer | None = None
 
     @property
@@ -74,7 +74,7 @@ class ReplayScreen(ReaderScreen):
         yield from self.compose_below()
         yield self._legend
         yield self._transport
-        yield Footer(compact=True, show_command_palette=self.app.size.width >= 100)
+        yield Footer(compact=True, show_command_palette=False)
 
     def compose_below(self) -> ComposeResult:
         yield from ()
@@ -143,8 +143,8 @@ class ReplayScreen(ReaderScreen):
             Choose("Compare with", options), lambda other: self.app.compare(run, other) if other else None
         )
 
-    def action_resume(self) -> None:
-        self.app.perform(beginnings.resumption(self.run))
+    def action_play_on(self) -> None:
+        self.app.perform(beginnings.playing_on(self.run))
 
     def action_back(self) -> None:
         if self.view.revealing:

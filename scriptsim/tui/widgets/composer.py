@@ -54,8 +54,8 @@ class Writing:
 class Composer(VerticalGroup):
     BINDINGS = [
         Binding("escape", "close", "Cancel"),
-        Binding("down", "speaker(1)", "Speaker", key_display="↑↓", tooltip="Write as someone else"),
-        Binding("up", "speaker(-1)", "Previous speaker", show=False),
+        Binding("down", "speaker(1)", "Speaker", key_display="↑↓", priority=True, tooltip="Write as someone else"),
+        Binding("up", "speaker(-1)", "Previous speaker", show=False, priority=True),
         Binding("tab", "app.focus_next", "Whisper, hand over", tooltip="Go to the choices above the line"),
     ]
 
@@ -87,6 +87,9 @@ class Composer(VerticalGroup):
             self._speaker.value = speaker
         self._input.placeholder = wording.one_line(prompt) or HINT
         self._input.focus()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "speaker" or self._input.has_focus  # in the lists, the arrows are the lists' own
 
     def action_close(self) -> None:
         self.display = False

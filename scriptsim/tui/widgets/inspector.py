@@ -128,7 +128,7 @@ class Inspector(Scrolled):
             yield from rest
 
     def _decoder(self, seen: Inspection) -> Iterator[Cells]:
-        if (drawn := seen.drawn) and drawn.decoder:
+        if (drawn := seen.document.drawn(seen.passage, seen.stop)) and drawn.decoder:
             muted = self.palette.muted
             yield from self._heading("Decoder")
             model, decoder = wording.chance(drawn.logprob), wording.chance(drawn.decoder.logprob)
@@ -183,8 +183,9 @@ class Inspector(Scrolled):
                 ]
         if events := [event for event in events if event.kind != "cues"]:
             yield from self._heading("Events")
-            near = sorted(events, key=lambda event: abs((event.token or 0) - seen.passage.stops.index(seen.stop) + 1))
-            for event in (event for event in events if event in near[:MOST_EVENTS]):
+            here = seen.passage.stops.index(seen.stop) - 1
+            near = sorted(range(len(events)), key=lambda number: abs((events[number].token or 0) - here))
+            for event in (events[number] for number in sorted(near[:MOST_EVENTS])):
                 yield from self._note(f"◆ {wording.happened(event)}")
 
     def _alternative(self, other: Alternative) -> Cells:

@@ -1,6 +1,6 @@
 """The library's list of runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.binding import Binding
@@ -31,14 +31,12 @@ class RunTree(Scrolled):
         Binding("left,h", "fold(True)", "Fold the sweep", show=False),
     ]
 
-    class Moved(Message):
-        """Another row is selected."""
-
     class Opened(Message):
         """The selected run was chosen."""
 
-    def __init__(self) -> None:
+    def __init__(self, moved: Callable[[], None]) -> None:
         super().__init__()
+        self._moved = moved
         self.entries: list[Entry] = []
         self.marked: Run | None = None
         self._runs: Sequence[Run] = ()
@@ -115,7 +113,7 @@ class RunTree(Scrolled):
         index = next((index for index, entry in enumerate(self.entries) if entry.key == key), 0)
         if index == self._index:  # leave it scrolled as it was
             self.repaint()
-            self.post_message(self.Moved())
+            self._moved()
         else:
             self._select(index)
 
@@ -123,4 +121,4 @@ class RunTree(Scrolled):
         self._index = max(min(index, len(self.entries) - 1), 0)
         self.top = max(min(self.top, self._index), self._index + 1 - max(self.size.height, 1))
         self.repaint()
-        self.post_message(self.Moved())
+        self._moved()

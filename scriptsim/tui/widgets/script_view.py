@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,24 +51,29 @@ class ScriptView(Painted, can_focus=True):
         Binding("end,G", "end", "End of the script", show=False, tooltip="Stay there, to follow a run as it grows"),
     ]
 
-    @dataclass
-    class Pointed(Message):
-        """The cursor has moved, or the mouse has come to another token."""
-
-        view: ScriptView
-
     class Chosen(Message):
         """A token was double-clicked."""
 
-    def __init__(self, document: Document, *, shared_until: Place | None = None) -> None:
+    def __init__(
+        self,
+        document: Document,
+        pointed: Callable[[ScriptView], None] | None = None,
+        *,
+        shared_until: Place | None = None,
+    ) -> None:
+        """`pointed` hears when the cursor or the mouse comes to another token. A message would arrive a frame late.
+
+        Without it, this is a preview with no cursor.
+        """
         super().__init__()
+        self._pointed = pointed or (lambda _: None)
+        self.can_focus = self._has_cursor = pointed is not None
         self.document, self.shared_until = document, shared_until
         self.colouring: Colouring = PROBABILITY
         self.sought: re.Pattern[str] | None = None
         self.revealing = False
         self.cursor = Spot(0, 0)
         self.hovered: Spot | None = None
-        self.shows_cursor = True
         self._top = Line(0, 0)
         self._typesetter: Typesetter | None = None
         self._set: LRUCache[Passage, list[Row]] = LRUCache(KEPT)
@@ -99,7 +103,7 @@ class ScriptView(Painted, can_focus=True):
         self.hovered = None
         self._bring_into_view()
         self.repaint()
-        self.post_message(self.Pointed(self))
+        self._pointed(self)
 
     def go_to(self, place: Place) -> None:
         turn = max(min(place.turn, len(self.document) - 1), 0)
@@ -169,7 +173,7 @@ class ScriptView(Painted, can_focus=True):
         self.move_to(self.last_spot)
 
     def on_resize(self) -> None:
-        if self.shows_cursor:
+        if self._has_cursor:
             self._bring_into_view()
 
     def on_mouse_scroll_down(self) -> None:
@@ -187,14 +191,14 @@ class ScriptView(Painted, can_focus=True):
         self._hover(None)
 
     def on_click(self, event: events.Click) -> None:
-        if self.shows_cursor and (spot := self._spot_under(event)):
+        if self._has_cursor and (spot := self._spot_under(event)):
             if event.chain > 1:  # the first click may have scrolled
                 self.post_message(self.Chosen())
             else:
                 self.move_to(spot)
 
     def paint(self) -> Iterator[Cells]:
-        cursor = self._shown_cursor() if self.shows_cursor else None
+        cursor = self._shown_cursor() if self._has_cursor else None
         in_view = self._in_view()
         for line in islice(self._lines_from(self._top, 1), self.size.height):
             stops, cells = self.document[line.turn].stops, []
@@ -302,4 +306,4 @@ class ScriptView(Painted, can_focus=True):
     def _hover(self, spot: Spot | None) -> None:
         if spot != self.hovered:
             self.hovered = spot
-            self.post_message(self.Pointed(self))
+            self._pointed(self)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import fmean
 
 from textual import events
@@ -14,6 +15,7 @@ from scriptsim.tui.document import Document
 from scriptsim.tui.palette import BOLD, PLAIN
 from scriptsim.tui.series import SURPRISE, Series, load_series
 from scriptsim.tui.widgets.painted import Cells, Painted
+from scriptsim.tui.widgets.scrolled import filled
 
 LABEL_WIDTH = 14
 WIDEST_COLUMN = 7
@@ -107,7 +109,9 @@ class Timeline(Painted, can_focus=True):
         if not (self._columns and self._columns.series is self.series and self._columns.room == room):
             self._columns = Columns.of(self.series, room)
         yield self._heading(self.series, self._columns)
-        marks = [self._marks(self._columns, "feedback", "━", self.series.steered)] * bool(self.series.steered)
+        marks = [self._marks(self._columns, "feedback", "━" * self._columns.width, self.series.steered)] * bool(
+            self.series.steered
+        )
         marks += [self._marks(self._columns, "events", "◆", self.series.eventful)] * bool(self.series.eventful)
         yield from self._charts(self._columns, self.size.height - 2 - len(marks))
         yield from marks
@@ -135,26 +139,23 @@ class Timeline(Painted, can_focus=True):
             self.post_message(self.Picked(self._turn))
 
     def _heading(self, series: Series, columns: Columns) -> Cells:
+        """The measures as tabs, scrolled to the chosen one; then its value at the cursor."""
         value = series.points[self._turn].value if self._turn < len(series.points) else None
         low, high = self._extremes(columns)
-        reading = f"turn {self._turn}: {'–' if value is None else f'{value:.3g}'}  (scale {low:.3g} to {high:.3g})"
+        scale = f"  (scale {low:.3g} to {high:.3g})" if self.size.width >= 72 else f" of {high:.3g}"
+        reading = f" turn {self._turn}: {'–' if value is None else f'{value:.3g}'}{scale}"
         room = self.size.width - len(reading)
-        names = series.measures
-        while (
-            sum(len(name) + 2 for name in names[: names.index(series.measure) + 1]) > room - 2
-            and names[0] != series.measure
-        ):
-            names = names[1:]
-        cells, self._tabs, used = [], [], 0
-        for name in names:
-            tab = f" {wording.one_line(name)} "
-            if used + len(tab) > room - 2:
-                cells.append(("…", self.palette.muted))
-                used += 1
-                break
-            cells.append((tab, self.palette.selected + BOLD if name == series.measure else self.palette.muted))
-            self._tabs.append((range(used, used := used + len(tab)), name))
-        return [*cells, (" " * (room - used), PLAIN), (reading, self.palette.muted)]
+        tabs = [(f" {wording.one_line(name)} ", name) for name in series.measures]
+        chosen = series.measures.index(series.measure)
+        while chosen and sum(len(tab) for tab, _ in tabs[: chosen + 1]) >= room:
+            tabs, chosen = tabs[1:], chosen - 1
+        stops = accumulate(len(tab) for tab, _ in tabs)
+        self._tabs = [(range(stop - len(tab), stop), name) for stop, (tab, name) in zip(stops, tabs, strict=True)]
+        muted, selected = self.palette.muted, self.palette.selected + BOLD
+        return [
+            *filled([(tab, selected if name == series.measure else muted) for tab, name in tabs], room),
+            (reading, muted),
+        ]
 
     def _charts(self, columns: Columns, rows: int) -> Iterator[Cells]:
         """If there are more speakers than rows, the one at the cursor is among those shown."""
@@ -174,7 +175,7 @@ class Timeline(Painted, can_focus=True):
                 yield [(f"{label} ", colour + BOLD), (before, colour), (texts[here], PLAIN), (after, colour)]
 
     def _marks(self, columns: Columns, label: str, mark: str, turns: set[int]) -> Cells:
-        cell = (mark * columns.width if mark == "━" else mark).ljust(columns.width)
+        cell = mark.ljust(columns.width)
         row = "".join(" " * columns.width if turns.isdisjoint(extent) else cell for extent in columns.turns)
         return [(label.ljust(LABEL_WIDTH), self.palette.muted), (row, self.palette.accent)]
 

@@ -10,9 +10,11 @@ from textual.message import Message
 from scriptsim.tui.palette import BOLD
 from scriptsim.tui.widgets.painted import Cells, Painted
 
+STATE_WIDTH = 13
+
 
 class Transport(Painted):
-    """Click the state to play or pause, and click or drag along the bar to seek."""
+    """Click the state to play or pause, the signs for the speed, and click or drag along the bar to seek."""
 
     @dataclass
     class Sought(Message):
@@ -27,7 +29,7 @@ class Transport(Painted):
 
     def paint(self) -> Iterator[Cells]:
         palette, last = self.palette, max(self._turns - 1, 0)
-        state, speed = f"{self._state:<10}", f" {self._speed:>3} tokens/s  "
+        state, speed = self._state.ljust(STATE_WIDTH), f"− {self._speed:>3} tokens/s +  "
         where = f"  turn {min(self._turn, last):>{len(f'{last:,}')},} of {last:,}"
         self._bar = range(cell_len(state + speed), self.size.width - len(where))
         done = round((len(self._bar) - 1) * min(self._turn / last, 1)) if last else 0
@@ -35,8 +37,11 @@ class Transport(Painted):
         yield [(state, palette.accent + BOLD), (speed, palette.muted), *bar, (where, palette.muted)]
 
     async def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.get_content_offset_capture(self).x < self._bar.start:
+        column = event.get_content_offset_capture(self).x
+        if column < STATE_WIDTH - 1:
             await self.run_action("screen.play")
+        elif column < self._bar.start:
+            await self.run_action(f"screen.speed({-1 if column < (STATE_WIDTH + self._bar.start) // 2 else 1})")
         else:
             self.capture_mouse()
             self._seek(event)
