@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from scriptsim.cli import check, export, fork, listing, play, plugins, replay, resume, run, show, verify
+from scriptsim.cli import check, export, fork, listing, new, play, plugins, replay, resume, run, schema, show, verify
 from scriptsim.cli.options import Database
 from scriptsim.errors import ScriptsimError
 from scriptsim.script.display import printable
@@ -31,6 +31,8 @@ app.command("export")(export.export)
 app.command("verify")(verify.verify)
 app.command("check")(check.check)
 app.command("plugins")(plugins.plugins)
+app.command("schema")(schema.schema)
+app.add_typer(new.app, name="new")
 
 
 @app.callback(invoke_without_command=True)

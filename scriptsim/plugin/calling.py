@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scriptsim.errors import PluginError, ScriptsimError
+from scriptsim.errors import PluginError, ScenarioError, ScriptsimError
 
 
 class Suspended(BaseException):
@@ -16,6 +16,8 @@ class Suspended(BaseException):
 def blamed_on(culprit: object) -> Iterator[None]:
     try:
         yield
+    except ScenarioError as error:
+        raise PluginError(f"{culprit} failed: {error}") from error
     except (ScriptsimError, BrokenPipeError):
         raise
     except (Exception, SystemExit) as error:

@@ -83,8 +83,9 @@ def _folded(key: str) -> list[str]:
 
 
 def _find(path: Path) -> Path:
-    if path.is_file() or (path.exists() and not path.is_dir()):
-        return path
+    for file in (path, Path(f"{path}.yaml"), path / f"{path.name}.yaml"):
+        if file.exists() and not file.is_dir():
+            return file
     bundled = bundled_scenarios()
     if str(path) in bundled:
         return bundled[str(path)]

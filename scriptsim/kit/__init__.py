@@ -1,0 +1,1 @@
+"""For people who write scenarios and plugins: scaffolds and a JSON Schema."""
