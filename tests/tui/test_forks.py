@@ -60,7 +60,8 @@ async def test_the_top_fifty_are_extended_on_request_and_one_can_be_forked(using
         await user.press("right", "e")
         dialog = await user.reach(Alternatives)
         await user.until(lambda: len(dialog.words) == 50)
-        assert len(parent.store.runs()) == 1
+        await user.until(lambda: dialog.query_one("OptionList").size.height > 10)
+        assert len(parent.store.runs()) == 1 and dialog.query_one("#dialog").outer_size.height <= 24
         word = dialog.words[12]
         dialog.query_one("OptionList").highlighted = 12
         await user.press("enter")

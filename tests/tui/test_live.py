@@ -41,12 +41,6 @@ async def settle(user):
     return screen.stage
 
 
-async def choose(user, name, value):
-    """Set one of the composer's choices."""
-    user.screen.query_one(f"Composer #{name}").value = value
-    await user.pilot.pause()
-
-
 async def test_streams_the_same_scene_as_run_plays(live, play):
     async with live() as user:
         run = await user.watch_to_the_end()
@@ -87,12 +81,12 @@ async def test_writes_as_anyone_in_mid_line_and_whispers(live, paused):
         await user.enter("gold")
         assert (await settle(user)).turns[0].text == f"{begun} gold"
         await user.press("w", "down")
-        await choose(user, "to", "Ann")
+        await user.press("tab", "tab", "enter", "down", "enter")
         await user.enter("the map")
         await settle(user)
         await user.see("Cy to Ann")
         await user.press("w")
-        await choose(user, "then", "model")
+        await user.press("shift+tab", "enter", "down", "enter")
         await user.enter("never")
         run = await user.watch_to_the_end()
     assert (run.turns[1].speaker, run.turns[1].heard_by) == ("Cy", ("Ann", "Cy"))

@@ -299,4 +299,4 @@ async def test_no_color_uses_no_colour_and_still_tells_tokens_apart(using, recor
         await user.press("v")
         await user.see("The clean script")
         segments = [segment for strip in user.screen._compositor.render_strips() for segment in strip if segment.style]
-        assert "".join(segment.text for segment in segments if segment.style.reverse).startswith("The clean script")
+        assert "".join(segment.text for segment in segments if segment.style.underline).startswith("The clean script")

@@ -11,6 +11,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from scriptsim.tui import wording
+from scriptsim.tui.screens.page import Page
 
 T = TypeVar("T")
 
@@ -18,6 +19,7 @@ T = TypeVar("T")
 class Dialog(ModalScreen[T | None]):
     """Escape, or a click outside it, dismisses it with None."""
 
+    VERTICAL_BREAKPOINTS = Page.VERTICAL_BREAKPOINTS
     BINDINGS = [Binding("escape", "cancel", "Cancel")]
 
     def __init__(self, heading: str, keys: str | Content = "enter choose · esc cancel") -> None:

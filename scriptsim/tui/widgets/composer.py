@@ -56,7 +56,8 @@ class Composer(VerticalGroup):
         Binding("escape", "close", "Cancel"),
         Binding("down", "speaker(1)", "Speaker", key_display="↑↓", priority=True, tooltip="Write as someone else"),
         Binding("up", "speaker(-1)", "Previous speaker", show=False, priority=True),
-        Binding("tab", "app.focus_next", "Whisper, hand over", tooltip="Go to the choices above the line"),
+        Binding("tab", "cycle(True)", "Whisper, hand over", tooltip="Go to the choices above the line"),
+        Binding("shift+tab", "cycle(False)", "Previous choice", show=False),
     ]
 
     @dataclass
@@ -90,6 +91,9 @@ class Composer(VerticalGroup):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "speaker" or self._input.has_focus  # in the lists, the arrows are the lists' own
+
+    def action_cycle(self, onwards: bool) -> None:
+        (self.screen.focus_next if onwards else self.screen.focus_previous)("Composer Select, Composer Input")
 
     def action_close(self) -> None:
         self.display = False
