@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -52,6 +53,7 @@ class ScriptsimApp(App[ScriptsimError]):
     def take_terminal(self) -> None:
         if not sys.stdout.isatty():
             raise ScriptsimError("this needs a terminal. `scriptsim show RUN` prints a script, and --help lists more.")
+        gc.freeze()  # or collections would pause the screen to go through every imported module
         with private_terminal():
             failure = self.run()
         if failure:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scriptsim.errors import ScenarioError
-from scriptsim.scenario.keys import join_key
 from scriptsim.script.log import HUMAN
 from scriptsim.store.browsing import Place
 from scriptsim.store.run import Run
@@ -40,6 +39,7 @@ class Beginning:
 
 def one_scene(name: ScenarioLike, seed: int | None, changes: Mapping[str, Any], speaker: str | None) -> Scenario:
     """Load a scenario to play live, with a person as the author of `speaker`."""
+    from scriptsim.scenario.keys import join_key
     from scriptsim.scenario.loading import load
 
     casting = {} if speaker is None else {join_key("cast", speaker, "author"): HUMAN}

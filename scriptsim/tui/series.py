@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scriptsim.scenario.keys import split_key
 from scriptsim.script.log import Event
 from scriptsim.store import browsing
 from scriptsim.store.browsing import Point
@@ -35,6 +34,8 @@ def load_series(run: Run, measure: str) -> Series:
 
 def _steered(scenario: Mapping[str, Any], events: Sequence[Event], points: Sequence[Point]) -> Iterator[int]:
     """Follow which feedback is on from the stored data alone: the run's plugins need not be installed."""
+    from scriptsim.scenario.keys import split_key  # it brings pydantic, which the first paint should not wait for
+
     own = {name: member.get("feedback") for name, member in scenario.get("cast", {}).items()}
     on = {name.casefold(): _names(steps) for name, steps in own.items() if steps is not None}
     on[""] = _names(scenario.get("feedback"))

@@ -9,6 +9,7 @@ from scriptsim.api.stage import Stage
 from scriptsim.engine.questions import Question
 from scriptsim.errors import ScriptsimError
 from scriptsim.scenario.loading import parse_assignments
+from scriptsim.script.log import MODEL
 from scriptsim.script.tokens import Prediction
 from scriptsim.store.store import Store
 from scriptsim.tui import beginnings, wording
@@ -57,7 +58,8 @@ class LiveScreen(ReplayScreen):
         self.stage, self.paused = stage, False
         self.director = Director(self, stage, self._pace, self._changed)
         scenario = stage.scenario
-        self.composer = Composer(scenario.cast, filter(scenario.model_of, scenario.all_authors))
+        authors = dict.fromkeys([MODEL, *scenario.authors, *scenario.all_authors])
+        self.composer = Composer(scenario.cast, filter(scenario.model_of, authors))
         self._asked: Question | None = None
 
     @property

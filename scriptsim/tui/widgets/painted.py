@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from scriptsim.tui.palette import NO_COLOUR, ON_DARK, ON_LIGHT, Palette
+from scriptsim.tui.palette import NO_COLOUR, ON_DARK, ON_LIGHT, PLAIN, Palette
 
 Cells = Sequence[tuple[str, Style]]
 
@@ -20,6 +20,7 @@ class Painted(Widget):
     ALLOW_SELECT = False
 
     _rows: Sequence[Cells] | None = None
+    _base = PLAIN
 
     @property
     def palette(self) -> Palette:
@@ -39,10 +40,14 @@ class Painted(Widget):
         if changed:
             self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # slow to work out, so not once for each row
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         if self._rows is None:
             self._rows = list(self.paint())
-        base = self.rich_style
+        base = self._base
         segments = [Segment(text, base + style) for text, style in self._rows[y]] if y < len(self._rows) else []
         return Strip(segments).adjust_cell_length(self.size.width, base)
 

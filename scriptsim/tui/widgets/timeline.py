@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from statistics import fmean
 
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
-from scriptsim.tui import charts, wording
+from scriptsim.tui import wording
 from scriptsim.tui.background import query
+from scriptsim.tui.columns import Columns
 from scriptsim.tui.document import Document
 from scriptsim.tui.palette import BOLD, PLAIN
 from scriptsim.tui.series import SURPRISE, Series, load_series
@@ -18,40 +18,8 @@ from scriptsim.tui.widgets.painted import Cells, Painted
 from scriptsim.tui.widgets.scrolled import filled
 
 LABEL_WIDTH = 14
-WIDEST_COLUMN = 7
 TALLEST_CHART = 4
 RELOAD_SECONDS = 0.5
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A series fitted to a width. In a long run, a column holds the mean of several turns."""
-
-    series: Series
-    room: int
-    turns: list[range]
-    means: dict[str, list[float | None]]
-
-    @classmethod
-    def of(cls, series: Series, room: int) -> "Columns":
-        total = len(series.points)
-        count = min(total, max(room, 1))
-        turns = [range(total * n // count, total * (n + 1) // count) for n in range(count)]
-        values: dict[str, list[list[float]]] = {}
-        for number, extent in enumerate(turns):
-            for _, speaker, value in series.points[extent.start : extent.stop]:
-                if speaker and value is not None:
-                    if speaker not in values:
-                        values[speaker] = [[] for _ in turns]
-                    values[speaker][number].append(value)
-        return cls(series, room, turns, {name: [fmean(v) if v else None for v in row] for name, row in values.items()})
-
-    @property
-    def width(self) -> int:
-        return max(min(self.room // max(len(self.turns), 1), WIDEST_COLUMN), 1)
-
-    def holding(self, turn: int) -> int:
-        return next((number for number, extent in enumerate(self.turns) if turn < extent.stop), len(self.turns) - 1)
 
 
 class Timeline(Painted, can_focus=True):
@@ -107,12 +75,13 @@ class Timeline(Painted, can_focus=True):
             return
         room = self.size.width - LABEL_WIDTH
         if not (self._columns and self._columns.series is self.series and self._columns.room == room):
-            self._columns = Columns.of(self.series, room)
+            self._columns = Columns(self.series, room)
         yield self._heading(self.series, self._columns)
-        marks = [self._marks(self._columns, "feedback", "━" * self._columns.width, self.series.steered)] * bool(
-            self.series.steered
-        )
-        marks += [self._marks(self._columns, "events", "◆", self.series.eventful)] * bool(self.series.eventful)
+        marks = [
+            [(label.ljust(LABEL_WIDTH), self.palette.muted), (row, self.palette.accent)]
+            for label, row in (("feedback", self._columns.feedback), ("events", self._columns.events))
+            if row.strip()
+        ]
         yield from self._charts(self._columns, self.size.height - 2 - len(marks))
         yield from marks
         yield self._axis(self._columns)
@@ -141,7 +110,7 @@ class Timeline(Painted, can_focus=True):
     def _heading(self, series: Series, columns: Columns) -> Cells:
         """The measures as tabs, scrolled to the chosen one; then its value at the cursor."""
         value = series.points[self._turn].value if self._turn < len(series.points) else None
-        low, high = self._extremes(columns)
+        low, high = columns.low, columns.high
         scale = f"  (scale {low:.3g} to {high:.3g})" if self.size.width >= 72 else f" of {high:.3g}"
         reading = f" turn {self._turn}: {'–' if value is None else f'{value:.3g}'}{scale}"
         room = self.size.width - len(reading)
@@ -163,21 +132,13 @@ class Timeline(Painted, can_focus=True):
         current = points[self._turn].speaker if self._turn < len(points) else None
         first = max(speakers.index(current) + 1 - rows, 0) if current in speakers else 0
         height = max(min(rows // max(len(speakers), 1), TALLEST_CHART), 1)
-        (low, high), here, width = self._extremes(columns), columns.holding(self._turn), columns.width
+        here = columns.holding(self._turn)
         for speaker in speakers[first : first + rows]:
             colour = self.palette.speaker(self._document.number_of(speaker))
-            means = columns.means[speaker]
-            bars = [None if mean is None else charts.column((mean - low) / (high - low), height) for mean in means]
-            for y in range(height):
+            for y, texts in enumerate(columns.chart(speaker, height)):
                 label = wording.fitted(wording.one_line(speaker) if y == height - 1 else "", LABEL_WIDTH - 1)
-                texts = [((bar[y] if bar else " ") * max(width - 1, 1)).ljust(width) for bar in bars]
                 before, after = "".join(texts[:here]), "".join(texts[here + 1 :])
                 yield [(f"{label} ", colour + BOLD), (before, colour), (texts[here], PLAIN), (after, colour)]
-
-    def _marks(self, columns: Columns, label: str, mark: str, turns: set[int]) -> Cells:
-        cell = mark.ljust(columns.width)
-        row = "".join(" " * columns.width if turns.isdisjoint(extent) else cell for extent in columns.turns)
-        return [(label.ljust(LABEL_WIDTH), self.palette.muted), (row, self.palette.accent)]
 
     def _axis(self, columns: Columns) -> Cells:
         axis = ""
@@ -192,9 +153,3 @@ class Timeline(Painted, can_focus=True):
             (axis[start:stop], self.palette.cursor),
             (axis[stop:], muted),
         ]
-
-    @staticmethod
-    def _extremes(columns: Columns) -> tuple[float, float]:
-        means = [mean for row in columns.means.values() for mean in row if mean is not None]
-        low, high = min([0.0, *means]), max([0.0, *means])
-        return low, high if high > low else 1.0
