@@ -57,7 +57,9 @@ def write(base: dict[str, Any], decoder: dict[str, Any] = SAMPLING, **keys: Any)
             times.extend([time.perf_counter()] * len(happening.drawn.ids))
 
     limits = {"turns": 1, "tokens_per_turn": 128}
-    scriptsim.run(opening(base, 460) | {"decoder": {"min_tokens": 128, **decoder}, "limits": limits} | keys, on=listen, db=DB)
+    scriptsim.run(
+        opening(base, 460) | {"decoder": {"min_tokens": 128, **decoder}, "limits": limits} | keys, on=listen, db=DB
+    )
     return {"write": len(times) - 1}, times[-1] - times[0]
 
 
@@ -83,9 +85,15 @@ def sweep(base: dict[str, Any]) -> Done:
 def scene(base: dict[str, Any]) -> Done:
     """Three speakers, each with a view of its own."""
     number = next(serial)
-    cast = {name: f"You are {name}, the ship's {post}." for name, post in (("Ann", "captain"), ("Bob", "cook"), ("Cy", "spy"))}
+    cast = {
+        name: f"You are {name}, the ship's {post}."
+        for name, post in (("Ann", "captain"), ("Bob", "cook"), ("Cy", "spy"))
+    }
     keys = {"decoder": {"min_tokens": 12, **SAMPLING}, "limits": {"turns": 9, "tokens_per_turn": 40}}
-    return whole(base | keys | {"cast": cast, "setting": f"{number} days at sea.", "opening": [{"Ann": "Who ate the map?"}]}, "write")
+    return whole(
+        base | keys | {"cast": cast, "setting": f"{number} days at sea.", "opening": [{"Ann": "Who ate the map?"}]},
+        "write",
+    )
 
 
 JOBS: dict[str, Callable[[dict[str, Any]], Done]] = {
@@ -102,7 +110,9 @@ def compare_rates(name: str, jobs: list[str], rounds: int, network: Any) -> Tabl
     table = Table("tokens/s", "llama.cpp", "transformers", *(f"{one} (x llama.cpp)" for one in PRECISIONS), title=name)
     plain = {kind: plain_rate(network, work) for kind, work in llamacpp.WORK.items()}
     with ExitStack() as stack:
-        peers = {kind: stack.enter_context(llamacpp.prepared(locate(name), work)) for kind, work in llamacpp.WORK.items()}
+        peers = {
+            kind: stack.enter_context(llamacpp.prepared(locate(name), work)) for kind, work in llamacpp.WORK.items()
+        }
         for job in jobs:
             found: dict[str, list[float]] = {}
             for seed in range(rounds):

@@ -38,14 +38,30 @@ def save(folder, kind, options, words=None):
 
 
 def sentencepiece(template):
-    pieces = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁", *"abehinost", "▁t", "▁th", "▁the"]
+    pieces = [
+        "<unk>",
+        "<s>",
+        "</s>",
+        *(f"<0x{byte:02X}>" for byte in range(256)),
+        "▁",
+        *"abehinost",
+        "▁t",
+        "▁th",
+        "▁the",
+    ]
     merges = [("▁", "t"), ("▁t", "h"), ("▁th", "e")]
-    built = tokenizers.Tokenizer(tokenizers.models.BPE({text: id for id, text in enumerate(pieces)}, merges, byte_fallback=True))
+    built = tokenizers.Tokenizer(
+        tokenizers.models.BPE({text: id for id, text in enumerate(pieces)}, merges, byte_fallback=True)
+    )
     built.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
     steps = tokenizers.decoders
-    built.decoder = steps.Sequence([steps.Replace("▁", " "), steps.ByteFallback(), steps.Fuse(), steps.Strip(" ", 1, 0)])
+    built.decoder = steps.Sequence(
+        [steps.Replace("▁", " "), steps.ByteFallback(), steps.Fuse(), steps.Strip(" ", 1, 0)]
+    )
     built.post_processor = tokenizers.processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 1)])
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=built, bos_token="<s>", eos_token="</s>", chat_template=template)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=built, bos_token="<s>", eos_token="</s>", chat_template=template
+    )
 
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)
@@ -67,14 +83,23 @@ def test_sentencepiece_gets_one_bos_and_neither_loses_nor_gains_a_space(play, tm
         given = [token for token in reading.tokens if token.turn in (None, 0)]
         assert tokenizer(model).decode([token.id for token in given]) == "".join(token.text for token in given)
     assert run.readings[0].text.startswith(
-        {"screenplay": "<s>hi\n\nAnn: the  😀 <s>\n", "template": "<s>[INST] hi [/INST] the  😀 <s></s>[INST] Bob: ", "plain": "<s>hi\n\nthe  😀 <s>"}[format]
+        {
+            "screenplay": "<s>hi\n\nAnn: the  😀 <s>\n",
+            "template": "<s>[INST] hi [/INST] the  😀 <s></s>[INST] Bob: ",
+            "plain": "<s>hi\n\nthe  😀 <s>",
+        }[format]
     )
     assert_numbers_are_true(run.to_dict())
 
 
 def test_template_that_inserts_the_time_is_derived_once_and_kept_for_resuming(scenario, tmp_path):
-    words = sentencepiece("{% for m in messages %}<s>{{ m.role }}{{ strftime_now('%f') if m.role == 'system' }}: {{ m.content }}</s>{% endfor %}")
-    with scriptsim.Stage.start(scenario(model=save(tmp_path / "m", "llama", SIZES, words), format="template", setting="hi")) as stage:
+    words = sentencepiece(
+        "{% for m in messages %}<s>{{ m.role }}{{ strftime_now('%f') if m.role == 'system' }}: "
+        "{{ m.content }}</s>{% endfor %}"
+    )
+    with scriptsim.Stage.start(
+        scenario(model=save(tmp_path / "m", "llama", SIZES, words), format="template", setting="hi")
+    ) as stage:
         stage.step()
     [run] = scriptsim.resume()
     assert run.status == "finished" and texts_of(scriptsim.fork(run, 1)) == texts_of(run)
