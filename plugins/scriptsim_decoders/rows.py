@@ -1,24 +1,41 @@
-"""Small operations on one row of logits."""
+"""Small operations on one row of logits. numpy does the commonest, as torch would start threads for them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import inf
 from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
 def keep_only(logits: Tensor, ids: Tensor | list[int]) -> Tensor:
-    kept = logits.new_full(logits.shape, -inf)
-    kept[ids] = logits[ids]
-    return kept
+    row, places = logits.numpy(), np.asarray(ids, int)
+    kept = row[places]
+    row.fill(-inf)
+    row[places] = kept
+    return logits
+
+
+def keep_from(logits: Tensor, least: float) -> Tensor:
+    row = logits.numpy()
+    np.copyto(row, -inf, where=row < least)
+    return logits
 
 
 def rule_out(logits: Tensor, ids: Iterable[int]) -> Tensor:
-    logits[list(ids)] = -inf
+    logits.numpy()[_places(frozenset(ids))] = -inf
     return logits
+
+
+@lru_cache(maxsize=32)
+def _places(ids: frozenset[int]) -> NDArray[np.int64]:
+    return np.fromiter(ids, np.int64)
 
 
 def alive(logits: Tensor) -> Tensor:

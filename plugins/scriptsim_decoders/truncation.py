@@ -22,7 +22,7 @@ class Greedy(scriptsim.DecoderStep):
     enabled: bool = True
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
-        return rows.keep_only(logits, [int(logits.argmax())]) if self.enabled else logits
+        return rows.keep_only(logits, [int(logits.numpy().argmax())]) if self.enabled else logits
 
 
 class Temperature(scriptsim.DecoderStep):
@@ -31,7 +31,10 @@ class Temperature(scriptsim.DecoderStep):
     value: Annotated[float, Field(ge=0, le=1e6)]
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
-        return logits.div_(self.value) if self.value > 1e-20 else Greedy().apply(logits, line)
+        if self.value <= 1e-20:
+            return Greedy().apply(logits, line)
+        logits.numpy()[:] /= self.value
+        return logits
 
 
 class TopK(scriptsim.DecoderStep):
@@ -58,7 +61,7 @@ class MinP(scriptsim.DecoderStep):
     p: Share
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
-        return logits.masked_fill_(logits < logits.max() + math.log(self.p), -math.inf) if self.p else logits
+        return rows.keep_from(logits, logits.numpy().max() + math.log(self.p)) if self.p else logits
 
 
 class Typical(scriptsim.DecoderStep):
@@ -80,7 +83,7 @@ class TopNSigma(scriptsim.DecoderStep):
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         spread = logits[rows.alive(logits)].std(correction=0)
-        return logits.masked_fill_(logits < logits.max() - self.n * spread, -math.inf)
+        return rows.keep_from(logits, float(logits.max() - self.n * spread))
 
 
 class Xtc(scriptsim.DecoderStep):

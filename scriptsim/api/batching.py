@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -77,6 +78,7 @@ def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: As
     started: deque[_Playing] = deque()
     try:
         waiting = next(upcoming, None)
+        gc.freeze()  # or each full collection would go through all of torch
         while waiting or started:
             if waiting and _has_room(started, waiting, budget):
                 waiting.start(destination)
@@ -100,6 +102,7 @@ def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: As
     finally:
         Job.interrupt_all([playing.job for playing in started if playing.job])
         destination.close()
+        gc.unfreeze()
     return ids
 
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
     from scriptsim.engine.line import Line
 
+FEW = 1000  # kept tokens, below which it is quicker to add up their mass than that of the rest
+LARGE_MASS = 0.01  # but a smaller remainder than this would lose digits
+
 
 async def decode(
     distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line, key: int
@@ -30,12 +33,11 @@ async def decode(
 async def decoded(
     distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line
 ) -> Tensor:
-    import torch
-
-    steered, emptied = await _through(feedback, distribution.logits, line)
+    steered, emptied = await _through(feedback, distribution.logits, line) if feedback else (None, None)
+    start = distribution if steered is None else distribution._replace(row=steered.numpy())
     order, moved = list(steps), 0
     while emptied is None:
-        logits, emptied = await _through(order, torch.from_numpy(steered.numpy().copy()), line)
+        logits, emptied = await _through(order, start.logits, line)
         if emptied is None:
             return logits
         # A ban that meets only banned tokens, after `top_k` say, is obeyed by going before that for this draw.
@@ -53,7 +55,7 @@ async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tup
         result = await step.call(method, logits, line)
         if not isinstance(result, tensor) or result.shape != shape or not result.is_floating_point():
             raise step.nonsense(result, f"a float tensor of shape {list(shape)}")
-        logits = result.detach().float()
+        logits = result.detach().float() if result is not logits or result.requires_grad else result
         highest = logits.numpy().max()
         if highest == -np.inf:
             return logits, step
@@ -73,7 +75,9 @@ def _draw(logits: Tensor, distribution: Distribution, key: int) -> tuple[int, De
     place = gumbel.draw(weights, kept, key)
     logprob = float(weights[place]) - cpu.summarise(torch.from_numpy(weights)[None], 0).log_normaliser[0]
     ignored = 0.0
-    if len(kept) < size:
+    if len(kept) < FEW:
+        ignored = 1 - float(np.exp(distribution.row[kept].astype(float) - distribution.normaliser).sum())
+    if len(kept) < size and ignored < LARGE_MASS:
         others = distribution.row.copy()
         others[kept] = -np.inf
         ignored = math.exp(cpu.summarise(torch.from_numpy(others)[None], 0).log_normaliser[0] - distribution.normaliser)

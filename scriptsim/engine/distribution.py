@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 from scriptsim.errors import ModelError
 from scriptsim.models import cpu
 from scriptsim.models.loading import LoadedModel
-from scriptsim.script.tokens import DECIMALS, Alternative, Prediction, Score
+from scriptsim.script.tokens import DECIMALS, LEAST_ALTERNATIVE, Alternative, Prediction, Score
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 IMPOSSIBLE = -1e4  # stands for the log of zero, which JSON cannot hold
-LEAST_ALTERNATIVE = -160.0
 
 
 def rounded(logprob: float) -> float:
@@ -50,18 +49,17 @@ class Distribution(NamedTuple):
 def distributions(model: LoadedModel, logits: Tensor, alternatives: int) -> Sequence[Distribution]:
     if not len(logits):
         return []
-    normalisers, entropies, best = cpu.summarise(logits, alternatives)
-    if not math.isfinite(normalisers.sum() + entropies.sum()):
+    normalisers, entropies, best, best_logits = cpu.summarise(logits, alternatives)
+    normaliser_list, entropy_list = normalisers.tolist(), entropies.tolist()
+    if not math.isfinite(sum(normaliser_list) + sum(entropy_list)):
         raise ModelError(f"{model.name} gave logits that are not numbers. Its weights may be damaged.")
     rows, spellings = logits.numpy(), model.vocabulary.token_bytes
-    logprobs = (np.take_along_axis(rows, best, 1) - normalisers[:, None]).tolist()
+    logprobs = (best_logits - normalisers[:, None]).round(DECIMALS) + 0.0
     found = []
     for row, normaliser, entropy, ids, values in zip(
-        rows, normalisers.tolist(), entropies.tolist(), best.tolist(), logprobs, strict=True
+        rows, normaliser_list, entropy_list, best.tolist(), logprobs.tolist(), strict=True
     ):
         pairs = zip(ids, values, strict=True)
-        top = tuple(
-            [Alternative(id, spellings[id], rounded(value)) for id, value in pairs if value > LEAST_ALTERNATIVE]
-        )
+        top = tuple([Alternative(id, spellings[id], value) for id, value in pairs if value > LEAST_ALTERNATIVE])
         found.append(Distribution(row, normaliser, Prediction(round(entropy, DECIMALS) + 0.0, top)))
     return found

@@ -5,19 +5,25 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from scriptsim.engine.distribution import Distribution, distributions
 from scriptsim.engine.slot import Slot
 from scriptsim.models.loading import LoadedModel
-from scriptsim.models.protocol import Feed
+from scriptsim.models.protocol import Feed, Overlapping
 from scriptsim.script.tokens import Score
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 BATCH_TOKENS = 512  # bounds the memory for logits, and how long the event loop waits
 CHEAP_TOKENS = 8  # up to here a pass is bound by reading the weights, so drafts ride almost free
 WORTH_SHARING = 6
+WORTH_OVERLAPPING = 10  # requests in each half; fewer would not pay for reading the weights twice
 KEPT_SLOTS = 2  # outlive their scenes, for a fork that follows
 
 
@@ -53,6 +59,9 @@ class _Request:
         return False
 
 
+_Batch = list[tuple[_Request, list[int]]]
+
+
 class Scheduler:
     """Runs on the engine's event loop. Requests made in the same turn of that loop share a batch."""
 
@@ -62,13 +71,17 @@ class Scheduler:
         self.batch_size = 1  # requests in the latest pass
         self.pass_seconds = 0.0  # a running mean, over passes of a few tokens
         self._waiting: list[_Request] = []
+        self._unanswered: set[_Request] = set()
+        self._overlaps = model.network if isinstance(model.network, Overlapping) else None
         self._slots: WeakSet[Slot] = WeakSet()
         self._recent: deque[Slot] = deque(maxlen=KEPT_SLOTS)
         self._server: asyncio.Task[None] | None = None
 
     @classmethod
     def of(cls, model: LoadedModel, alternatives: int) -> Scheduler:
-        scheduler = model.schedulers.setdefault(alternatives, cls(model, alternatives))
+        scheduler = model.schedulers.get(alternatives) or model.schedulers.setdefault(
+            alternatives, cls(model, alternatives)
+        )
         assert isinstance(scheduler, Scheduler)
         return scheduler
 
@@ -88,31 +101,53 @@ class Scheduler:
                 self._waiting.append(request)
                 if self._server is None or self._server.done():
                     self._server = asyncio.create_task(self._serve())
-                await request.done
+                self._unanswered.add(request)
+                try:
+                    await request.done
+                finally:
+                    self._unanswered.remove(request)
             return request.scores, slot.after[len(ids)] if predict else None
 
     async def _serve(self) -> None:
-        while self._waiting:
-            gathered = 0
-            while gathered != len(self._waiting):  # let every scene that is about to ask do so
-                gathered = len(self._waiting)
-                for _ in range(4):
-                    await asyncio.sleep(0)
+        """With many scenes, the model works on one half of them while the other half decode and store."""
+        fed: list[tuple[_Batch, list[Tensor]]] = []
+        while self._waiting or fed:
+            batch: _Batch = []
             try:
-                if batch := self._next_batch():
-                    self._feed(batch)
+                if not fed:
+                    await self._let_scenes_ask()
+                batch = self._next_batch(halve=not fed)
+                began, finish = time.perf_counter(), self._begin(batch)
+                if fed:
+                    self._deliver(*fed.pop())
+                    await self._let_scenes_ask()
+                if batch:
+                    fed.append((batch, finish()))
+                    self._count(batch, time.perf_counter() - began)
+                to_lend = any(len(ids) >= WORTH_SHARING for _, ids in batch)
+                if fed and (to_lend or not self._overlaps or len(self._waiting) < WORTH_OVERLAPPING):
+                    self._deliver(*fed.pop())
             except Exception as error:  # noqa: BLE001 - handed to those who wait, whose caches are now suspect
-                for request in self._waiting:
+                for request in self._unanswered:
                     request.slot.become(self.new_slot())
                     if not request.done.done():
                         request.done.set_exception(error)
-            self._waiting = [request for request in self._waiting if not request.done.done()]
+                self._waiting, fed = [], []
 
-    def _next_batch(self) -> list[tuple[_Request, list[int]]]:
+    async def _let_scenes_ask(self) -> None:
+        gathered = -1
+        while gathered != len(self._waiting):
+            gathered = len(self._waiting)
+            for _ in range(4):
+                await asyncio.sleep(0)
+
+    def _next_batch(self, *, halve: bool) -> _Batch:
         """Short requests go first, so that scenes keep writing while others read."""
-        batch, room, begun = [], BATCH_TOKENS, set()
+        batch, room, begun = _Batch(), BATCH_TOKENS, set()
+        halve = halve and bool(self._overlaps) and len(self._waiting) >= 2 * WORTH_OVERLAPPING
+        most = len(self._waiting) // (1 + halve)
         for request in sorted(self._waiting, key=lambda request: request.end - len(request.slot.ids)):
-            if request.done.done() or not room or self._borrow(request):
+            if request.done.done() or not room or len(batch) == most or self._borrow(request):
                 continue
             held = len(request.slot.ids)
             if request.slot.shares and request.end - held >= WORTH_SHARING:
@@ -124,6 +159,8 @@ class Scheduler:
         spare = CHEAP_TOKENS - (BATCH_TOKENS - room)
         for request, ids in batch if spare >= len(batch) else ():
             ids += request.draft[: spare // len(batch)]
+        taken = {request for request, _ in batch}
+        self._waiting = [request for request in self._waiting if not (request.done.done() or request in taken)]
         return batch
 
     def _borrow(self, request: _Request) -> bool:
@@ -141,19 +178,23 @@ class Scheduler:
                 request.done.set_result(None)
         return request.done.done()
 
-    def _feed(self, batch: list[tuple[_Request, list[int]]]) -> None:
+    def _begin(self, batch: _Batch) -> Callable[[], list[Tensor]]:
         feeds = [
             Feed(request.slot.cache, ids, min(len(ids), max(0, len(request.slot.ids) + len(ids) - request.reached + 1)))
             for request, ids in batch
         ]
-        began, count = time.perf_counter(), sum(len(ids) for _, ids in batch)
-        outputs = self.model.network.forward(feeds)
-        if count <= CHEAP_TOKENS:
-            seconds = time.perf_counter() - began
+        network = self.model.network
+        return self._overlaps.begin(feeds) if self._overlaps and feeds else partial(network.forward, feeds)
+
+    def _count(self, batch: _Batch, seconds: float) -> None:
+        if _tokens(batch) <= CHEAP_TOKENS:
             self.pass_seconds = 0.9 * min(self.pass_seconds or seconds, 2 * seconds) + 0.1 * seconds
-        self.tokens_fed, self.batch_size = self.tokens_fed + count, len(batch)
+        self.tokens_fed, self.batch_size = self.tokens_fed + _tokens(batch), len(batch)
+
+    def _deliver(self, batch: _Batch, outputs: list[Tensor]) -> None:
+        copy = _tokens(batch) > CHEAP_TOKENS
         for (request, ids), logits in zip(batch, outputs, strict=True):
-            self._absorb(request, ids, distributions(self.model, logits, self._alternatives), copy=count > CHEAP_TOKENS)
+            self._absorb(request, ids, distributions(self.model, logits, self._alternatives), copy=copy)
 
     def _absorb(self, request: _Request, ids: list[int], found: Sequence[Distribution], *, copy: bool) -> None:
         slot, held = request.slot, len(request.slot.ids)
@@ -169,7 +210,13 @@ class Scheduler:
             if count >= min(request.end, len(slot.ids)):  # a row would keep its whole batch's logits alive
                 slot.after[count] = distribution.detached() if copy else distribution
         self._slots.add(slot)
-        if len(slot.ids) >= request.end:
+        if len(slot.ids) < request.end:
+            self._waiting.append(request)
+        elif not request.done.done():
             request.done.set_result(None)
             if request.predict and slot not in self._recent:
                 self._recent.append(slot)
+
+
+def _tokens(batch: _Batch) -> int:
+    return sum(len(ids) for _, ids in batch)

@@ -25,7 +25,10 @@ class Slot:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def copy(self) -> Slot:
-        return Slot(self.cache.copy(), self.shares, list(self.ids), list(self.scores), dict(self.after))
+        cache = self.cache.copy()
+        if len(cache) > len(self.ids):  # the model is still at work on the rest
+            cache.truncate(len(self.ids))
+        return Slot(cache, self.shares, list(self.ids), list(self.scores), dict(self.after))
 
     def become(self, other: Slot) -> None:
         twin = other.copy()

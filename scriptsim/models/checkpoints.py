@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import httpx2
@@ -23,6 +24,11 @@ def locate(name: str, revision: str | None = None) -> Checkpoint:
         return Checkpoint(name, folder, _fingerprint(folder))
     if folder.is_absolute() or name.startswith("."):
         raise ModelError(f"no model folder {name}. Give a folder that holds config.json, or a hub name.")
+    return _from_hub(name, revision)
+
+
+@lru_cache(maxsize=64)
+def _from_hub(name: str, revision: str | None) -> Checkpoint:
     folder = _on_disk(name, revision) or _download(name, revision)
     _check_files(name, folder)
     return Checkpoint(name, folder, folder.name)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -69,3 +69,11 @@ class Model(Protocol):
 
     def forward(self, feeds: Sequence[Feed]) -> list[Tensor]:
         """Append each feed to its own cache. Give raw float32 logits on the CPU, `[rows, vocabulary]` for each."""
+
+
+@runtime_checkable
+class Overlapping(Protocol):
+    """A model that rewinds, and can work while its caller does something else."""
+
+    def begin(self, feeds: Sequence[Feed]) -> Callable[[], list[Tensor]]:
+        """Start `forward`, and give a function that finishes it. Meanwhile the caches may be copied."""

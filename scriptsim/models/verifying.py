@@ -10,6 +10,7 @@ from scriptsim.script.tokens import Token, Window
 
 TOLERANCE = 0.001  # nats: the largest error of an `exact` reading
 FAST_TOLERANCE = 0.01  # nats: the mean error of a `fast` one
+FAST_SPREAD = 0.03  # about twice the deviation of its errors, by which the mean of a few may stray
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def verify_tokens(network: Any, tokens: Sequence[Token], windows: Sequence[Windo
     mean = sum(errors) / max(len(errors), 1)
     if mismatch is None and len(errors) < len(tokens) - 1:
         mismatch = f"its windows cover only {len(errors)} of its {len(tokens) - 1} predicted tokens"
-    if mismatch is None and mean > FAST_TOLERANCE:
+    if mismatch is None and mean > FAST_TOLERANCE + FAST_SPREAD / max(len(errors), 1) ** 0.5:
         mismatch = f"its mean error is {mean:.4f} nats"
     return Verdict(len(errors), mean, max(errors, default=0.0), mismatch)
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 Part = Literal["header", "cue", "line", "end"]
 
 DECIMALS = 5  # numbers are rounded as they are made, so a plugin sees the same ones live and after a resume
+LEAST_ALTERNATIVE = -160.0  # a less likely one is not kept, as its surprise is stored in three bytes
 
 
 class Alternative(NamedTuple):

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -22,9 +23,10 @@ class Word(NamedTuple):
     stop: int
 
 
-def words(text: str) -> list[Word]:
+@lru_cache(maxsize=64)  # each measure asks about the same line
+def words(text: str) -> tuple[Word, ...]:
     """The words and emoji of a text."""
-    return [Word(fold(found[0]), *found.span()) for found in WORD.finditer(text)]
+    return tuple(Word(fold(found[0]), *found.span()) for found in WORD.finditer(text))
 
 
 def fold(text: str) -> str:

@@ -10,7 +10,7 @@ from scriptsim.script.tokens import DECIMALS, Alternative, DecoderNumbers, Token
 from scriptsim.script.turns import Span, Turn
 
 UNITS = 10**DECIMALS
-MOST_SURPRISE = 2**24 - 1  # an alternative less likely than e**-167 is not kept
+ALTERNATIVE_BYTES = 6
 
 
 def to_json(value: object) -> str:
@@ -26,15 +26,14 @@ def _nats(units: int | None) -> float | None:
 
 
 def token_row(reading: int, position: int, token: Token) -> tuple[Any, ...]:
-    surprises = ((other.id, round(-other.logprob * UNITS)) for other in token.top)
-    top = b"".join((id << 24 | surprise).to_bytes(6) for id, surprise in surprises if surprise <= MOST_SURPRISE)
+    top = b"".join([(id << 24 | int(0.5 - odds * UNITS)).to_bytes(ALTERNATIVE_BYTES) for id, _, odds in token.top])
     logprob, kept, ignored_mass = token.decoder or (None, None, None)
     place = (reading, position, token.id, token.text, token.part, token.turn, token.author, token.start, token.stop)
     return (*place, _units(token.logprob), token.rank, _units(token.entropy), top, _units(logprob), kept, ignored_mass)
 
 
 def unpack_top(top: bytes) -> Iterator[tuple[int, float]]:
-    for start in range(0, len(top), 6):
+    for start in range(0, len(top), ALTERNATIVE_BYTES):
         yield int.from_bytes(top[start : start + 3]), -int.from_bytes(top[start + 3 : start + 6]) / UNITS
 
 

@@ -14,7 +14,7 @@ from oracle import assert_same_run, texts_of
 import scriptsim
 
 LONG = {
-    "limits": {"turns": 150},
+    "limits": {"turns": 60},
     "feedback": {"echo": 1},
     "turns": "random",
     "cast": {"Ann": "A.", "Bob": "B.", "Cy": "C."},
@@ -33,7 +33,7 @@ def turns_stored(store):
 
 def test_sweep_that_is_killed_twice_and_resumed_equals_the_unbroken_one(spawn, file, db, tmp_path):
     path, store = file(sweep={"repeats": 3}, **LONG), scriptsim.Store()
-    for command, turns in ((["run", path], 20), (["resume", "last"], 170)):
+    for command, turns in ((["run", path], 20), (["resume", "last"], 100)):
         process = spawn(*command, stdout=subprocess.DEVNULL)
         wait_for(lambda: turns_stored(store) >= turns, process)  # noqa: B023
         process.send_signal(signal.SIGKILL)

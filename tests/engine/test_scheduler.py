@@ -23,13 +23,13 @@ LOOPING = {
 @pytest.fixture
 def passes(monkeypatch):
     """The lengths of the feeds in each pass of a model."""
-    seen, forward = [], CpuModel.forward
+    seen, begin = [], CpuModel.begin
 
     def counted(self, feeds):
         seen.append([len(feed.ids) for feed in feeds])
-        return forward(self, feeds)
+        return begin(self, feeds)
 
-    monkeypatch.setattr(CpuModel, "forward", counted)
+    monkeypatch.setattr(CpuModel, "begin", counted)
     return seen
 
 
@@ -143,3 +143,13 @@ def test_drafting_backs_off_when_it_does_not_pay(play):
 def test_draft_model_must_have_the_same_tokens(play):
     with pytest.raises(scriptsim.ModelError, match="cannot draft"):
         play(drafts="openai-community/gpt2")
+
+
+@pytest.mark.parametrize("keys", [{}, {"turns": "script", "feedback": {"amplify": 1}}])
+def test_scenes_that_decode_while_the_model_works_equal_the_same_scenes_alone(scenario, passes, keys):
+    cast = {"Ann": "One.", "Bob": "Two."}
+    runs = scriptsim.sweep(scenario(cast=cast, sweep={"repeats": 24}, limits={"turns": 3}, **keys))
+    assert any(10 <= len(feeds) <= 16 for feeds in passes)
+    for run in runs[::6]:
+        alone = scriptsim.run(scenario(cast=cast, seed=run.seed, limits={"turns": 3}, **keys))
+        assert [reading.tokens for reading in run.readings] == [reading.tokens for reading in alone.readings]

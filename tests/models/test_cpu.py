@@ -204,7 +204,7 @@ def test_caches_remember_just_their_own_tokens_however_they_are_copied_and_cut(m
         assert len(cache) == len(ids)
 
 
-def test_copies_share_memory_and_it_is_freed_with_the_last_of_them(model, monkeypatch):
+def test_copies_share_memory_and_it_is_used_again_after_the_last_of_them(model, monkeypatch):
     monkeypatch.setattr("scriptsim.models.cpu.model.thread_count", lambda: 1)  # a late helper would hold its scratch
     read(model, [0])
     size = 2048 * model.cache_bytes_per_token
@@ -214,9 +214,10 @@ def test_copies_share_memory_and_it_is_freed_with_the_last_of_them(model, monkey
         model.forward([Feed(caches[0], text(2048), 0)])
         caches += [caches[0].copy() for _ in range(5)]
         model.forward([Feed(cache, [1], 0) for cache in caches])
-        assert size < array_bytes() < 1.5 * size
+        assert (held := array_bytes()) < 1.5 * size
         caches.clear()
-        assert array_bytes() < 0.1 * size
+        model.forward([Feed(model.new_cache(), text(2048), 0)])
+        assert array_bytes() < held + 0.1 * size
     finally:
         tracemalloc.stop()
 

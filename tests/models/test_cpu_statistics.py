@@ -1,4 +1,4 @@
-"""Normalisers, entropies, top ids and ranks, against the slow and obvious way."""
+"""Normalisers, entropies and top ids, against the slow and obvious way."""
 
 import math
 
@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from scriptsim.models.cpu import ranks, summarise
+from scriptsim.models.cpu import summarise
 
 
 def test_four_tokens_by_hand():
     logits = torch.tensor([[0.25, 0.0, 0.5, 0.25]]).log() + 3
-    normaliser, entropy, top = summarise(logits, 4)
+    normaliser, entropy, top, _ = summarise(logits, 4)
     assert normaliser == pytest.approx([3])
     assert entropy == pytest.approx([1.5 * math.log(2)])
     assert top.tolist() == [[2, 0, 3, 1]]
-    assert ranks(logits.expand(4, 4), [0, 1, 2, 3]).tolist() == [2, 4, 1, 2]
 
 
 @pytest.mark.parametrize("top", [0, 1, 10])
@@ -25,12 +24,11 @@ def test_random_rows_with_ties_and_masks(size, top):
     logits = torch.randn(6, size) * torch.tensor([[0.0], [1], [3], [3], [10], [100]]) - 50
     logits[2] = logits[2].round()
     logits[3, 1:][torch.rand(size - 1) < 0.9] = -math.inf
-    normaliser, entropy, best = summarise(logits, top)
+    normaliser, entropy, best, values = summarise(logits, top)
     np.testing.assert_allclose(normaliser, logits.double().logsumexp(-1), atol=1e-5, rtol=0)
     np.testing.assert_allclose(entropy, torch.special.entr(logits.double().softmax(-1)).sum(-1), atol=1e-5)
     assert best.tolist() == logits.argsort(descending=True, stable=True)[:, :top].tolist()
-    ids = torch.randint(size, (6,))
-    assert ranks(logits, ids).tolist() == (1 + (logits > logits.gather(1, ids[:, None])).sum(-1)).tolist()
+    assert values.tolist() == logits.topk(best.shape[1]).values.tolist()
 
 
 def test_a_long_tail_is_not_lost_beside_the_peak():
@@ -40,7 +38,7 @@ def test_a_long_tail_is_not_lost_beside_the_peak():
 
 
 def test_a_row_with_no_possible_token_has_no_entropy():
-    normaliser, entropy, top = summarise(torch.full((1, 40), -math.inf), 2)
+    normaliser, entropy, top, _ = summarise(torch.full((1, 40), -math.inf), 2)
     assert normaliser[0] == -math.inf
     assert math.isnan(entropy[0])
     assert top.tolist() == [[0, 1]]
@@ -54,10 +52,3 @@ def test_a_nan_shows_in_the_normaliser():
 
 def test_no_rows_give_empty_arrays():
     assert summarise(torch.empty(0, 7), 3).top_ids.shape == (0, 3)
-    assert ranks(torch.empty(0, 7), []).shape == (0,)
-
-
-@pytest.mark.parametrize("ids", [[7], [-1], [0, 0]])
-def test_ranks_refuse_ids_that_do_not_fit(ids):
-    with pytest.raises(ValueError, match="ids"):
-        ranks(torch.zeros(1, 7), ids)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from scriptsim.models.cpu.statistics import Summary
 
-__all__ = ["load", "ranks", "summarise"]
+__all__ = ["load", "summarise"]
 
 
 def load(checkpoint: Checkpoint, precision: Precision) -> Model | None:
@@ -39,10 +39,3 @@ def summarise(logits: Tensor, top: int) -> Summary:
     from scriptsim.models.cpu import statistics
 
     return statistics.summarise(logits, top)
-
-
-def ranks(logits: Tensor, ids: ArrayLike) -> NDArray[np.int64]:
-    """Give the rank of one id in each row: 1 + the number of strictly greater logits."""
-    from scriptsim.models.cpu import statistics
-
-    return statistics.ranks(logits, ids)

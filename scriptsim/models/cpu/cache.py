@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from scriptsim.models.cpu.memory import address, zeros
+from scriptsim.models.cpu.memory import Pool, address
 from scriptsim.models.cpu.target import PAGE
 from scriptsim.models.cpu.vectors import pieces
 
 
 class PagedCache:
-    def __init__(self, page_bytes: int) -> None:
-        self.page_bytes = page_bytes
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
         self._pages: list[NDArray[np.uint8]] = []
         self._addresses: list[int] = []
         self._shared = 0  # how many of the first pages another cache may hold too
@@ -21,6 +21,10 @@ class PagedCache:
     def __len__(self) -> int:
         return self._length
 
+    @property
+    def pages(self) -> tuple[NDArray[np.uint8], ...]:
+        return tuple(self._pages)
+
     def truncate(self, length: int) -> None:
         self._length = max(0, min(length, self._length))
         kept = pieces(self._length, PAGE)
@@ -28,7 +32,7 @@ class PagedCache:
         self._shared = min(self._shared, kept)
 
     def copy(self) -> PagedCache:
-        twin = PagedCache(self.page_bytes)
+        twin = PagedCache(self.pool)
         twin._pages, twin._addresses, twin._length = list(self._pages), list(self._addresses), self._length
         self._shared = twin._shared = len(self._pages)
         return twin
@@ -37,11 +41,11 @@ class PagedCache:
         """Add room for tokens, in pages of this cache's own, and give the addresses of all its pages."""
         last = self._length // PAGE
         if count and last < self._shared:
-            page = zeros(self.page_bytes)
+            page = self.pool.take()
             page[:] = self._pages[last]
             self._pages[last], self._addresses[last], self._shared = page, address(page), last
         while len(self._pages) * PAGE < self._length + count:
-            page = zeros(self.page_bytes)  # empty slots are scored too, and stray denormals would be slow
+            page = self.pool.take()  # empty slots are scored too, so they must not hold stray denormals
             self._pages.append(page)
             self._addresses.append(address(page))
         self._length += count

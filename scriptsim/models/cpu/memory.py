@@ -1,6 +1,8 @@
 """Memory for kernels: aligned, and in huge pages where that pays."""
 
 import mmap
+import weakref
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
@@ -55,3 +57,21 @@ class Arena:
             self._slabs.append(self._free)
         taken, self._free = self._free[:size], self._free[whole_lines(size) :]
         return taken
+
+
+class Pool:
+    """Lends blocks of one size, and takes each back once nothing refers to it. Fresh memory is slow to touch."""
+
+    def __init__(self, size: int, spares: int) -> None:
+        self.size = size
+        self._spares: deque[NDArray[np.uint8]] = deque(maxlen=spares)
+
+    def take(self) -> NDArray[np.uint8]:
+        """Zeros, or what an earlier borrower left."""
+        try:
+            block = self._spares.pop()
+        except IndexError:
+            block = zeros(self.size)
+        loan = np.frombuffer(block.data, np.uint8)  # its views keep it alive, where a slice's would skip to the block
+        weakref.finalize(loan, self._spares.append, block).atexit = False
+        return loan

@@ -1,7 +1,7 @@
 """The Model protocol over a program: feeds become rows, and rows go through the steps in passes."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,14 +15,17 @@ from scriptsim.models.cpu.architecture import Architecture
 from scriptsim.models.cpu.attention import scratch_bytes
 from scriptsim.models.cpu.cache import PagedCache
 from scriptsim.models.cpu.interpreter import interpret
-from scriptsim.models.cpu.memory import address, aligned, whole_lines
+from scriptsim.models.cpu.memory import Pool, address, aligned, whole_lines
 from scriptsim.models.cpu.program import MOST_ROWS, Program
 from scriptsim.models.cpu.target import BLOCK, CACHE_LINE, FLOAT, PAGE
-from scriptsim.models.cpu.threads import run_together, thread_count
+from scriptsim.models.cpu.threads import Work, start_helpers, thread_count
 from scriptsim.models.cpu.tile import LINE
 from scriptsim.models.cpu.vectors import pieces
 from scriptsim.models.cpu.weights import Weights
 from scriptsim.models.protocol import Feed, Precision
+
+SPARE_PAGE_BYTES = 2**27
+LENT_ROWS = (8, 64, MOST_ROWS)
 
 
 @dataclass
@@ -42,42 +45,64 @@ class CpuModel:
         a = self._architecture = architecture
         self._program = Program(architecture, weights, precision)
         self._frequencies = rotary.frequencies(a.rope, a.head_size) if a.rope else None
-        self._page_bytes = a.layers * self._program.layer_bytes
+        page_bytes = a.layers * self._program.layer_bytes
+        self._pages = Pool(page_bytes, SPARE_PAGE_BYTES // page_bytes)
+        self._logits = [Pool(rows * a.vocabulary * FLOAT, 1 + (rows < MOST_ROWS)) for rows in LENT_ROWS]
         self._group = a.heads // a.kv_heads
         self._span = max(1, BLOCK // self._group)
         self._busy = threading.Lock()  # there is one set of working memory
+        self._unfinished: Work | None = None
+        self._held: object = None
         self.precision = self._program.precision
         self.context = a.context
         self.vocabulary_size = a.vocabulary
-        self.cache_bytes_per_token = self._page_bytes // PAGE
+        self.cache_bytes_per_token = page_bytes // PAGE
 
     def new_cache(self) -> PagedCache:
-        return PagedCache(self._page_bytes)
+        return PagedCache(self._pages)
 
     def forward(self, feeds: Sequence[Feed]) -> list[torch.Tensor]:
-        """The tensors are parts of one new block of memory, which lives as long as any of them."""
+        """The tensors are parts of one block of memory, which lives as long as any of them."""
+        return self.begin(feeds)()
+
+    def begin(self, feeds: Sequence[Feed]) -> Callable[[], list[torch.Tensor]]:
         caches = self._check(feeds)
         counts = [feed.rows for feed in feeds]
-        logits = aligned(sum(counts) * self.vocabulary_size * FLOAT).view(np.float32).reshape(-1, self.vocabulary_size)
+        size = sum(counts) * self.vocabulary_size * FLOAT
+        pool = next((pool for pool in self._logits if size <= pool.size), None)
+        logits = (pool.take() if pool else aligned(size))[:size].view(np.float32).reshape(-1, self.vocabulary_size)
         starts = [len(cache) for cache in caches]
         try:
             tables = [cache.grow(len(feed.ids)) for cache, feed in zip(caches, feeds, strict=True)]
             unfilled = logits
             with self._busy:
                 for rows in self._plan(feeds, starts, tables):
-                    self._run(rows, unfilled)
+                    self._finish()
+                    self._start(rows, unfilled, (tables, [cache.pages for cache in caches]))
                     unfilled = unfilled[len(rows.wanted) :]
         except BaseException:  # no cache may claim tokens that were never computed
+            self._finish()
             for cache, start in zip(caches, starts, strict=True):
                 cache.truncate(start)
             raise
-        return list(torch.from_numpy(logits).split(counts)) if feeds else []
+
+        def finish() -> list[torch.Tensor]:
+            with self._busy:
+                self._finish()
+            return list(torch.from_numpy(logits).split(counts)) if feeds else []
+
+        return finish
+
+    def _finish(self) -> None:
+        if work := self._unfinished:
+            work(0)
+            self._unfinished = self._held = None
 
     def _check(self, feeds: Sequence[Feed]) -> list[PagedCache]:
         """The kernels check no bounds, so everything is checked here."""
         caches = []
         for feed in feeds:
-            if not isinstance(feed.cache, PagedCache) or feed.cache.page_bytes != self._page_bytes:
+            if not isinstance(feed.cache, PagedCache) or feed.cache.pool is not self._pages:
                 raise ValueError("a feed has the cache of another model")
             if not 0 <= feed.rows <= len(feed.ids):
                 raise ValueError(f"a feed of {len(feed.ids)} tokens cannot give {feed.rows} rows")
@@ -105,7 +130,7 @@ class CpuModel:
                 rows.spans.append((row, len(ids), start + first, address(table)))
         return passes
 
-    def _run(self, rows: Pass, logits: NDArray[np.float32]) -> None:
+    def _start(self, rows: Pass, logits: NDArray[np.float32], pages: object) -> None:
         a, program, threads = self._architecture, self._program, thread_count()
         positions, wanted = np.array(rows.positions, np.int64), np.array(rows.wanted, np.int64)
         embeddings = program.embedding.look_up(np.array(rows.ids, np.int64)).float().numpy()
@@ -123,4 +148,7 @@ class CpuModel:
         scratch = aligned(threads * room).reshape(threads, room)
         counters = np.zeros((threads + 1, len(program.steps)), np.int64)
         spans = np.array(rows.spans, records.SPAN)
-        run_together(partial(interpret, program.steps, batch, spans, counters, scratch), threads)
+        # The kernels have bare addresses, so this keeps what those point to.
+        self._held = (pages, logits, wanted, rotations)
+        self._unfinished = partial(interpret, program.steps, batch, spans, counters, scratch)
+        start_helpers(self._unfinished, threads)

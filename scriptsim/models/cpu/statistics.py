@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor
 
 from scriptsim.models.cpu.compiling import entry_point, kernel
@@ -18,6 +18,7 @@ class Summary(NamedTuple):
     log_normaliser: NDArray[np.float64]  # [rows]
     entropy: NDArray[np.float64]  # [rows]
     top_ids: NDArray[np.int64]  # [rows, top], or fewer if the vocabulary is smaller
+    top_logits: NDArray[np.float32]
 
 
 def summarise(logits: Tensor, top: int) -> Summary:
@@ -25,23 +26,15 @@ def summarise(logits: Tensor, top: int) -> Summary:
     top = min(top, rows.shape[1])
     normalisers, entropies = np.empty((2, len(rows)))
     best = np.empty((len(rows), max(top, 1)), np.int64)
-    _summarise(rows, normalisers, entropies, best)
-    return Summary(normalisers, entropies, best[:, :top])
-
-
-def ranks(logits: Tensor, ids: ArrayLike) -> NDArray[np.int64]:
-    rows, chosen = _as_rows(logits), np.asarray(ids, np.int64)
-    if chosen.shape != (len(rows),) or ((chosen < 0) | (chosen >= rows.shape[1])).any():
-        raise ValueError(f"expected {len(rows)} ids, each from 0 to {rows.shape[1] - 1}")
-    result = np.empty(len(rows), np.int64)
-    _rank(rows, rows[np.arange(len(rows)), chosen], result)
-    return result
+    values = np.empty(best.shape, np.float32)
+    _summarise(rows, normalisers, entropies, best, values)
+    return Summary(normalisers, entropies, best[:, :top], values[:, :top])
 
 
 def _as_rows(logits: Tensor) -> NDArray[np.float32]:
     if logits.ndim != 2 or not logits.shape[1]:
         raise ValueError(f"expected logits of shape [rows, vocabulary], not {list(logits.shape)}")
-    return np.ascontiguousarray(logits.detach().float().numpy())
+    return np.ascontiguousarray(logits.numpy(force=True), np.float32)
 
 
 @kernel
@@ -70,11 +63,17 @@ def _find_best(row: NDArray[np.float32], best: NDArray[np.int64]) -> None:
 
 @entry_point
 def _summarise(
-    rows: NDArray[np.float32], normalisers: NDArray[np.float64], entropies: NDArray[np.float64], best: NDArray[np.int64]
+    rows: NDArray[np.float32],
+    normalisers: NDArray[np.float64],
+    entropies: NDArray[np.float64],
+    best: NDArray[np.int64],
+    values: NDArray[np.float32],
 ) -> None:
     for index in range(len(rows)):
         row, size = rows[index], rows.shape[1]
         _find_best(row, best[index])
+        for place in range(best.shape[1]):
+            values[index, place] = row[best[index, place]]
         peak, mass, moment = row[best[index, 0]], 0.0, 0.0
         for start in range(0, size, RUN):
             masses, moments = spread(0.0), spread(0.0)
@@ -87,12 +86,3 @@ def _summarise(
             moment += total(moments)
         normalisers[index] = peak if math.isinf(peak) else peak + math.log(mass)
         entropies[index] = math.log(mass) - moment / mass
-
-
-@entry_point
-def _rank(rows: NDArray[np.float32], bars: NDArray[np.float32], result: NDArray[np.int64]) -> None:
-    for index in range(len(rows)):
-        rank, start, size = 1, rows[index].ctypes.data, rows.shape[1]
-        for i in range(0, size, LANES):
-            rank += count_above(load_until(start, i, size, -math.inf), bars[index])
-        result[index] = rank

@@ -24,8 +24,8 @@ def thread_count() -> int:
     return min(torch.get_num_threads(), allowed or 1)
 
 
-def run_together(work: Work, threads: int) -> None:
-    """Call `work(0)` here, and `work(1)` and so on in helpers. `work(0)` must not return until all is done."""
+def start_helpers(work: Work, threads: int) -> None:
+    """Have helpers call `work(1)` and so on. The caller must then call `work(0)`, which returns when all is done."""
     with _hiring:
         while len(_inboxes) < threads - 1:
             _inboxes.append(SimpleQueue())
@@ -33,11 +33,8 @@ def run_together(work: Work, threads: int) -> None:
     # After each operation torch's OpenMP threads spin for milliseconds, on the cores that the helpers need.
     if threads > 1 and (pause := _openmp_pause()):
         pause(OMP_PAUSE_SOFT)
-    try:
-        for inbox in _inboxes[: threads - 1]:
-            inbox.put(work)
-    finally:  # even if interrupted: the helpers must not be left with memory that the caller is about to free
-        work(0)
+    for inbox in _inboxes[: threads - 1]:
+        inbox.put(work)
 
 
 def _help(inbox: SimpleQueue[Work], me: int) -> None:
