@@ -20,6 +20,14 @@ class StoreError(ScriptsimError):
     """A database cannot be opened, read or written."""
 
 
+class FileError(ScriptsimError):
+    """A file cannot be read, understood or written."""
+
+
+class SweepError(ScriptsimError):
+    """Some runs of a sweep failed. The others were played and stored."""
+
+
 class PluginError(ScriptsimError):
     """A plugin failed to load, raised, or returned something unusable."""
 

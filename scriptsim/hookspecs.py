@@ -64,5 +64,10 @@ def register_backends(register: Register) -> None:
 
 
 @hookspec
+def register_importers(register: Register) -> None:
+    """Subclasses of `Importer`, for `scriptsim import`."""
+
+
+@hookspec
 def register_exporters(register: Register) -> None:
     """Subclasses of `Exporter`, for `scriptsim export --format`."""

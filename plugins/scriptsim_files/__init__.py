@@ -1,20 +1,27 @@
-"""Runs as files."""
-
-from __future__ import annotations
-
-import json
-from typing import BinaryIO
+"""Conversations in from files, and runs out to them. Each format has a module."""
 
 import scriptsim
+from scriptsim_files import chatgpt, fountain, markdown, messages, own, page, plain_text, sillytavern, tables
 
 
-class Json(scriptsim.Exporter):
-    """Everything in the run: turns, events, and each reading's tokens with their alternatives."""
-
-    def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
-        file.write(json.dumps(run.to_dict(), allow_nan=False).encode() + b"\n")
+@scriptsim.hookimpl
+def register_importers(register: scriptsim.Register) -> None:
+    register("json", own.JsonImporter)
+    register("chatgpt", chatgpt.ChatGpt)
+    register("sillytavern", sillytavern.SillyTavern)
+    register("sharegpt", messages.ShareGpt)
+    register("openai", messages.OpenAiImporter)
+    register("csv", tables.CsvImporter)
+    register("fountain", fountain.FountainImporter)
+    register("text", plain_text.PlainText)
 
 
 @scriptsim.hookimpl
 def register_exporters(register: scriptsim.Register) -> None:
-    register("json", Json)
+    register("json", own.JsonExporter)
+    register("html", page.Html)
+    register("csv", tables.TurnsExporter)
+    register("csv-tokens", tables.TokensExporter)
+    register("markdown", markdown.Markdown)
+    register("fountain", fountain.FountainExporter)
+    register("openai", messages.OpenAiExporter)

@@ -20,20 +20,21 @@ class Loop(NamedTuple):
     start: int
     stop: int
     period: int
+    copies: float
 
 
 class Loops(Owned):
     """`loop` is the share of a line's words that repeat, back to back, what its speaker has just said.
 
     A speaker's lines are read as one stream. A line with a loop also gets `loop_start`, the index of its first repeated
-    word, and `loop_period`, in words.
+    word, and `loop_period`, in words. `ends_in_loop` is 1 if the line ends in at least a third copy, and else 0.
     """
 
     least: PositiveInt = 6
     """A loop is at least one whole repeat, and at least this many repeated words."""
 
     cheap = True
-    gives = ("loop", "loop_start", "loop_period")
+    gives = ("loop", "ends_in_loop", "loop_start", "loop_period")
     _said: dict[str | None, list[str]] = PrivateAttr(default_factory=dict)
 
     def observe(self, turn: scriptsim.Turn) -> None:
@@ -45,10 +46,13 @@ class Loops(Owned):
         line = scriptsim.words(turn.text)
         loops = self._loops(turn, line)
         if not loops:
-            return self.named({"loop": 0.0})
+            return self.named({"loop": 0.0, "ends_in_loop": 0.0})
         looped = {place for loop in loops for place in range(loop.start, loop.stop)}
         first = min(loops, key=lambda loop: (loop.start, loop.period))
-        return self.named({"loop": len(looped) / len(line), "loop_start": first.start, "loop_period": first.period})
+        # The limit may have cut the last word short.
+        stuck = any(loop.copies >= 3 and loop.stop >= len(line) - (turn.ended_by == "limit") for loop in loops)
+        shares = {"loop": len(looped) / len(line), "ends_in_loop": float(stuck)}
+        return self.named(shares | {"loop_start": first.start, "loop_period": first.period})
 
     def marks(self, turn: scriptsim.Turn) -> dict[str, list[tuple[int, int]]]:
         line, ranges = scriptsim.words(turn.text), list[tuple[int, int]]()
@@ -73,4 +77,7 @@ class Loops(Owned):
         period, start, stop = periods[rows[::2]], edges[::2], edges[1::2]
         found = (stop - start >= np.maximum(period, self.least)) & (stop > len(earlier))
         spans = zip(start[found].tolist(), stop[found].tolist(), period[found].tolist(), strict=True)
-        return [Loop(max(start - len(earlier), 0), stop - len(earlier), period) for start, stop, period in spans]
+        return [
+            Loop(max(start - len(earlier), 0), stop - len(earlier), period, 1 + (stop - start) / period)
+            for start, stop, period in spans
+        ]

@@ -122,18 +122,19 @@ class Relay(ForSomeSpeakers):
 class Clones(scriptsim.Roles):
     """Each turn goes to a fresh copy of its model, which re-reads the script from the start.
 
-    The transcript stays the same. Each turn's `clone` event has `rereads`: how often each turn in view has now been
-    re-read.
+    The transcript stays the same. Each turn's `clone` event has how many `tokens` were re-read, and `rereads`: how
+    often each turn in view now has been.
     """
 
     def author(self, scene: scriptsim.Scene, assigned: str) -> str:
         turn = scene.turn
         if turn and turn.speaker and scene.model_of(assigned) and all(e.kind != "clone" for e in scene.turn_events):
-            reread = list(map(str, scene.drop_cache(turn.speaker, assigned)))
+            tokens = scene.drop_cache(turn.speaker, assigned)
+            reread = list(dict.fromkeys(str(token.turn) for token in tokens if token.turn not in (None, turn.index)))
             counts: dict[str, int] = {}
             for event in scene.notes("clone"):
                 counts = event.data["rereads"] | counts
                 if all(index in counts or int(index) >= event.turn for index in reread):
                     break
-            scene.note("clone", rereads={index: counts.get(index, 0) + 1 for index in reread})
+            scene.note("clone", tokens=len(tokens), rereads={index: counts.get(index, 0) + 1 for index in reread})
         return assigned

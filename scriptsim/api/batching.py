@@ -7,7 +7,8 @@ import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 import psutil
 from pydantic import ByteSize, TypeAdapter, ValidationError
@@ -15,10 +16,11 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from scriptsim.api.background import Job
 from scriptsim.api.plans import Destination, Plan
 from scriptsim.engine.models import Models
-from scriptsim.engine.performance import Happening, RunStarted
+from scriptsim.engine.performance import Happening, Progress, RunStarted
 from scriptsim.engine.questions import Question
-from scriptsim.errors import ScriptsimError
-from scriptsim.models.loading import KEPT_LOADED
+from scriptsim.errors import ScriptsimError, StoreError, SweepError
+from scriptsim.models.loading import KEPT_LOADED, LoadedModel
+from scriptsim.script.display import describe_changes
 from scriptsim.store.store import Store
 
 Listener = Callable[[Happening], object]
@@ -26,18 +28,27 @@ Asker = Callable[[Question], str | None]
 
 MOST_PLAYING = 32  # more would make no pass of the model cheaper for each token
 MOST_UNREPORTED = 4 * MOST_PLAYING
+MOST_FAILURES = 100  # with none that worked, the rest of the sweep is not tried
+PROGRESS_SECONDS = 0.5
 
 
 class _Playing:
     """A run on the engine's thread. What happens in it is held until its turn to be reported."""
 
-    def __init__(self, plan: Plan, models: Models, wake: SimpleQueue[None]) -> None:
-        self.plan, self.models, self._wake = plan, models, wake
-        self.memory = models.most_cache_bytes()
+    def __init__(self, plan: Plan, wake: SimpleQueue[None]) -> None:
+        self.plan, self._wake = plan, wake
         self.news: deque[Happening] = deque()
         self.is_heard = False
+        self.share_played = 0.0
         self.job: Job[None] | None = None
         self.answers: SimpleQueue[str | None] = SimpleQueue()
+        self.loaded, self.memory = set[LoadedModel](), 0
+        self._models: Models | ScriptsimError
+        try:
+            self._models = plan.load_models()
+            self.loaded, self.memory = self._models.loaded, self._models.most_cache_bytes()
+        except ScriptsimError as error:
+            self._models = error
 
     def start(self, destination: Destination) -> None:
         self.job = Job(self._perform(destination))
@@ -47,13 +58,29 @@ class _Playing:
     def is_over(self) -> bool:
         return self.job is not None and self.job.done()
 
+    def failure(self) -> str | None:
+        """Once it is over: why it failed, if that need not stop its sweep. Any other failure is raised."""
+        assert self.job
+        try:
+            return self.job.result()
+        except ScriptsimError as error:
+            if self.plan.sweep is None or isinstance(error, StoreError):
+                raise
+            return (
+                f"{describe_changes(self.plan.origin.condition.items()) or f'seed {self.plan.scenario.seed}'}: {error}"
+            )
+
     def _tell(self, happenings: Iterable[Happening]) -> None:
         self.news.extend(happenings)
         if self.is_heard and self.news:
             self._wake.put(None)
 
     async def _perform(self, destination: Destination) -> None:
-        performance, started = await self.plan.begin(self.models, destination, "swept" if self.plan.sweep else "played")
+        if isinstance(self._models, ScriptsimError):
+            raise self._models
+        performance, started = await self.plan.begin(
+            self._models, destination, "swept" if self.plan.sweep else "played"
+        )
         try:
             self._tell([started])
             while performance.ended is None:
@@ -64,6 +91,7 @@ class _Playing:
                         await asyncio.sleep(0.02)
                     performance.answer(self.answers.get())
                 await performance.step()
+                self.share_played = performance.share_played
                 await asyncio.sleep(0)  # a step that needs no model never waits, and could not be interrupted
         finally:
             performance.abandon("interrupted", "interrupted")
@@ -72,14 +100,15 @@ class _Playing:
 
 def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: Asker) -> list[int]:
     """Give the runs' ids. Models load, `on` listens and `ask` asks in the caller's thread."""
-    destination, budget, ids = Destination(store.path), memory_budget(), []
+    destination, budget, tell = Destination(store.path), memory_budget(), on or (lambda _: None)
     wake: SimpleQueue[None] = SimpleQueue()
-    upcoming = (_Playing(plan, plan.load_models(), wake) for plan in planned)
+    upcoming = (_Playing(plan, wake) for plan in planned)
     started: deque[_Playing] = deque()
+    ids, failures, over = list[int](), list[str](), 0
     try:
         waiting = next(upcoming, None)
         gc.freeze()  # or each full collection would go through all of torch
-        while waiting or started:
+        while (waiting or started) and not over == len(failures) == MOST_FAILURES:
             if waiting and _has_room(started, waiting, budget):
                 waiting.start(destination)
                 started.append(waiting)
@@ -88,21 +117,25 @@ def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: As
             head = started[0]
             head.is_heard, was_over = True, head.is_over
             while head.news:
-                happening = head.news.popleft()
+                tell(happening := head.news.popleft())
                 ids += [happening.run] if isinstance(happening, RunStarted) else []
-                if on:
-                    on(happening)
                 if isinstance(happening, Question):
                     head.answers.put(ask(happening))
-            if was_over and head.job:
-                started.popleft()
-                head.job.result()
+            if was_over:
+                failures += filter(None, [started.popleft().failure()])
+                over += 1
             else:
-                wake.get()
+                with suppress(Empty):
+                    wake.get(timeout=PROGRESS_SECONDS)
+            if sweep := head.plan.sweep:
+                tell(Progress(over + sum(1 if one.is_over else one.share_played for one in started), sweep.left))
     finally:
         Job.interrupt_all([playing.job for playing in started if playing.job])
         destination.close()
         gc.unfreeze()
+    if failures:
+        count = f"{len(failures):,} of the {'first ' * bool(waiting or started)}{over:,} runs failed"
+        raise SweepError("\n  ".join([f"{count}:", *failures[:5], *["…"] * (len(failures) > 5)]))
     return ids
 
 
@@ -110,8 +143,8 @@ def _has_room(started: deque[_Playing], waiting: _Playing, budget: int) -> bool:
     playing = [one for one in started if not one.is_over]
     if len(playing) >= MOST_PLAYING or len(started) >= MOST_UNREPORTED:
         return False
-    models = {model for one in playing for model in one.models.loaded}
-    few_models = len(models | waiting.models.loaded) <= max(KEPT_LOADED, len(models))
+    models = {model for one in playing for model in one.loaded}
+    few_models = len(models | waiting.loaded) <= max(KEPT_LOADED, len(models))
     return not playing or (few_models and sum(one.memory for one in (*playing, waiting)) <= budget)
 
 

@@ -1,38 +1,47 @@
 """Write a stored run through an exporter."""
 
 import io
+from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
 from scriptsim.errors import ScriptsimError
+from scriptsim.files.disk import write_file
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.options import Fault
+from scriptsim.plugin.registry import registry
 from scriptsim.plugin.uses import use
+from scriptsim.script.display import printable
 from scriptsim.store.run import Run
 
-SQLITE_HEADER = b"SQLite format 3\0"
 
-
-def export(run: Run, to: str | PathLike[str] | BinaryIO, format: str = "json") -> None:
-    """Write a run to a path or a binary file. Nothing is touched unless the exporter succeeds."""
+def export(run: Run, to: str | PathLike[str] | BinaryIO, format: str | None = None, *, view: str | None = None) -> None:
+    """Write a run, or only what the speaker `view` knows of it. Nothing is touched unless the exporter succeeds."""
     try:
-        exporter = use("export", format)
+        exporter = use("export", format or _format_for(to))
     except Fault as fault:
         raise ScriptsimError(str(fault)) from None
     contents = io.BytesIO()
-    with blamed_on(exporter):
-        exporter.plugin.export(run, contents)
+    with _known_to(view, run) as known, blamed_on(exporter):
+        exporter.plugin.export(known, contents)
     if not isinstance(to, str | PathLike):
-        to.write(contents.getbuffer())
+        to.write(
+            printable(contents.getvalue().decode(errors="replace")).encode() if to.isatty() else contents.getbuffer()
+        )
         to.flush()
         return
-    path = Path(to)
-    try:
-        if path.is_file():
-            with path.open("rb") as existing:
-                if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
-                    raise ScriptsimError(f"{path} is a database, and the export would overwrite it. Name another file.")
-        path.write_bytes(contents.getbuffer())
-    except OSError as error:
-        raise ScriptsimError(f"cannot write {path}: {error.strerror}.") from error
+    write_file(to, contents.getbuffer())
+
+
+def _known_to(speaker: str | None, run: Run) -> AbstractContextManager[Run]:
+    if speaker is None:
+        return nullcontext(run)
+    from scriptsim.api.viewpoint import as_seen_by
+
+    return as_seen_by(run, speaker)
+
+
+def _format_for(to: object) -> str:
+    suffix = Path(to).suffix.casefold() if isinstance(to, str | PathLike) else None
+    return next((found.name for found in registry().all("export") if found.cls.suffix == suffix), "json")

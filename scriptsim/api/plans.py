@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,10 @@ from scriptsim.errors import ScenarioError, StoreError
 from scriptsim.models.checkpoints import locate
 from scriptsim.plugin.options import Fault
 from scriptsim.scenario.changes import as_validated, is_live
+from scriptsim.scenario.keys import split_key
 from scriptsim.scenario.loading import load
 from scriptsim.scenario.schema import Scenario
+from scriptsim.scenario.source import Source
 from scriptsim.scenario.sweep import Sweep
 from scriptsim.script.log import HUMAN, Entry
 from scriptsim.store.run import Run
@@ -45,41 +47,62 @@ class Destination:
             self._writer = None
 
 
+@dataclass(frozen=True)
+class Fork:
+    """Where a new run parts from its `parent`, what it keeps of that one's log, and the settings that it changes."""
+
+    parent: Run
+    point: ForkPoint
+    kept: list[Entry]
+    changes: Mapping[str, Any]
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.parent.id, self.point.turn, self.point.token, condition=self.changes)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"parent": self.parent.id, "point": asdict(self.point), "changes": self.changes}
+
+
 @dataclass
 class SweepRecord:
     """A sweep's row, written with its first run."""
 
     scenario: Scenario
     size: int
+    left: int
+    fork: Fork | None = None
     id: int | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A new run, or the stored `run` carried on; with a `point`, a fork of it that keeps the entries `kept`."""
+    """A new run, a `fork`, or the stored `run` carried on. One with a `fault` fails without starting."""
 
     scenario: Scenario
     run: Run | None = None
-    point: ForkPoint | None = None
-    kept: list[Entry] = field(default_factory=list)
+    fork: Fork | None = None
     origin: Origin = field(default_factory=Origin)
     sweep: SweepRecord | None = None
     pinned: Pinned | None = None
+    fault: str | None = None
 
     def load_models(self) -> Models:
-        return Models(self.scenario, restoring.pinned_by(self.run, self.scenario) if self.run else self.pinned)
+        if self.fault:
+            raise ScenarioError(self.fault)
+        source = self.fork.parent if self.fork else self.run
+        return Models(self.scenario, restoring.pinned_by(source, self.scenario) if source else self.pinned)
 
     async def begin(self, models: Models, destination: Destination, pace: Pace) -> tuple[Performance, RunStarted]:
         origin: Origin | int = self.origin
-        if self.run is None:
-            state = State(self.scenario, models)
-            if sweep := self.sweep:
-                sweep.id = sweep.id or destination.writer.add_sweep(sweep.scenario.to_json(), sweep.size)
-                origin = replace(self.origin, sweep=sweep.id)
-        elif self.point is None:
+        if self.run:
             state, origin = restoring.resumed(self.run, self.scenario, models), self.run.id
         else:
-            state = await self._forked(self.run, self.point, models)
+            state = await self._forked(self.fork, models) if self.fork else State(self.scenario, models)
+            if sweep := self.sweep:
+                fork = sweep.fork.to_json() if sweep.fork else None
+                sweep.id = sweep.id or destination.writer.add_sweep(sweep.scenario.to_json(), sweep.size, fork)
+                origin = replace(self.origin, sweep=sweep.id)
         performance = Performance(state, destination.writer, origin, pace)
         place = ((self.origin.sweep_index or 0) + 1, self.sweep.size) if self.sweep else (1, 1)
         scenario = self.scenario
@@ -87,33 +110,38 @@ class Plan:
             performance.id, scenario.name, state.seed, tuple(scenario.cast), self.origin.condition, *place
         )
 
-    async def _forked(self, parent: Run, point: ForkPoint, models: Models) -> State:
-        state = restoring.forked(parent, self.kept, self.scenario, models)
+    async def _forked(self, fork: Fork, models: Models) -> State:
+        state = restoring.forked(fork.parent, fork.kept, self.scenario, models)
         # The scenario has the changes already. As an event they also outlast any earlier `set` of the same key.
-        if live := {key: value for key, value in self.origin.condition.items() if is_live(key)}:
+        if live := {key: value for key, value in fork.changes.items() if is_live(key)}:
             state.set(live, HUMAN)
-        if point.text is not None:
-            await write(Loop(state), point.text)
+        if fork.point.text is not None:
+            await write(Loop(state), fork.point.text)
         return state
 
 
-def new_runs(scenario: Scenario) -> Iterator[Plan]:
+def new_runs(scenario: Scenario, fork: Fork | None = None) -> Iterator[Plan]:
     if scenario.seed is None:
         scenario = scenario.model_copy(update={"seed": secrets.randbelow(1_000_000)})
     if not scenario.sweep:
-        return iter([Plan(scenario)])
+        return iter([Plan(scenario, fork=fork, origin=fork.origin if fork else Origin())])
     sweep = Sweep(scenario)
     for name in sweep.models():
         locate(name)
-    return _sweep_plans(sweep, SweepRecord(scenario, len(sweep)), [])
+    return _sweep_plans(sweep, SweepRecord(scenario, len(sweep), len(sweep), fork), [])
 
 
 def unfinished_runs(run: Run) -> Iterator[Plan]:
-    if run.sweep is None:
-        return iter([] if run.status == "finished" else [resumption(run)])
-    scenario = _stored_scenario(run, run.store.sweep_scenario(run.sweep))
-    sweep = Sweep(scenario)
-    return _sweep_plans(sweep, SweepRecord(scenario, len(sweep), run.sweep), run.store.runs(sweep=run.sweep))
+    if run.sweep is None or not run.store.sweep_scenario(run.sweep)["sweep"]:  # an imported one has no grid
+        runs = [run] if run.sweep is None else run.store.runs(sweep=run.sweep)
+        return (resumption(one) for one in runs if one.status != "finished")
+    scenario, fork = stored_scenario(run, run.store.sweep_scenario(run.sweep)), None
+    if forked := run.store.sweep_fork(run.sweep):
+        parent, point = run.store.run(forked["parent"]), ForkPoint(**forked["point"])
+        fork = Fork(parent, point, restoring.kept_by(parent, point), forked["changes"])
+    sweep, stored = Sweep(scenario), run.store.runs(sweep=run.sweep)
+    left = len(sweep) - sum(one.status == "finished" for one in stored)
+    return _sweep_plans(sweep, SweepRecord(scenario, len(sweep), left, fork, run.sweep), stored)
 
 
 def resumption(run: Run) -> Plan:
@@ -121,15 +149,24 @@ def resumption(run: Run) -> Plan:
         state = "is being written by another process" if run.status == "running" else "has finished"
         raise StoreError(f"run {run.id} {state}. To play on from any point of it, fork it.")
     origin = Origin(sweep_index=run.sweep_index, condition=run.condition)
-    return Plan(_stored_scenario(run, run.scenario), run, origin=origin)
+    return Plan(stored_scenario(run, run.scenario), run, origin=origin)
 
 
-def fork_of(parent: Run, point: ForkPoint, seed: int | None, changes: Mapping[str, Any]) -> Plan:
-    scenario = load(_stored_scenario(parent, parent.scenario), seed=seed, set=changes)
-    if scenario.sweep:
-        raise ScenarioError("a fork is one run, so it cannot have a sweep.")
-    origin = Origin(parent.id, point.turn, point.token, condition=as_validated(scenario, changes))
-    return Plan(scenario, parent, point, restoring.kept_by(parent, point), origin)
+def forks_of(parent: Run, point: ForkPoint, seed: int | None, changes: Mapping[str, Any]) -> Iterator[Plan]:
+    """One fork or, if the changes hold a sweep, all of its."""
+    kept = restoring.kept_by(parent, point)
+    data: dict[str, Any] = parent.scenario | {"sweep": {}}
+    if parent.imported:
+        data["opening"] = restoring.as_opening(parent, kept)
+    scenario = load(stored_scenario(parent, data), seed=seed, set=changes)
+    own = {key: value for key, value in changes.items() if split_key(key)[0].casefold() != "sweep"}
+    return new_runs(scenario, Fork(parent, point, kept, as_validated(scenario, own)))
+
+
+def only(plans: Iterator[Plan], advice: str) -> Plan:
+    if (plan := next(plans)).sweep:
+        raise ScenarioError(f"{plan.scenario.name} is a sweep. {advice}")
+    return plan
 
 
 def _sweep_plans(sweep: Sweep, record: SweepRecord, stored: list[Run]) -> Iterator[Plan]:
@@ -139,13 +176,22 @@ def _sweep_plans(sweep: Sweep, record: SweepRecord, stored: list[Run]) -> Iterat
     )
     for index in range(len(sweep)):
         if (run := by_index.get(index)) is None:
-            origin = Origin(sweep_index=index, condition=sweep.condition(index))
-            yield Plan(sweep.scenario(index), origin=origin, sweep=record, pinned=pinned)
+            condition, fork = sweep.condition(index), record.fork
+            origin = replace(
+                fork.origin if fork else Origin(), sweep_index=index, trial=sweep.trial(index), condition=condition
+            )
+            plan = Plan(record.scenario, origin=origin, sweep=record, pinned=pinned)
+            try:
+                fork = fork and replace(fork, changes={**fork.changes, **sweep.changes(condition)})
+                plan = replace(plan, scenario=sweep.scenario(index), fork=fork)
+            except Fault as fault:
+                plan = replace(plan, fault=str(Source("sweep").explain(fault)))
+            yield plan
         elif run.status != "finished":
             yield replace(resumption(run), sweep=record)
 
 
-def _stored_scenario(run: Run, data: Mapping[str, Any]) -> Scenario:
+def stored_scenario(run: Run, data: Mapping[str, Any]) -> Scenario:
     try:
         return Scenario.parse(data)
     except Fault as fault:

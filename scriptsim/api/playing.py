@@ -84,8 +84,27 @@ def fork(
 ) -> Run:
     """Keep what precedes a turn, or a line token within it; add the text; and play on as a new run."""
     parent = find(run, db)
-    [id] = play_all([plans.fork_of(parent, ForkPoint(turn, token, text), seed, set or {})], parent.store, on, ask)
+    forks = plans.forks_of(parent, ForkPoint(turn, token, text), seed, set or {})
+    [id] = play_all([plans.only(forks, "Play it with scriptsim.sweep_from.")], parent.store, on, ask)
     return parent.store.run(id)
+
+
+def sweep_from(
+    run: RunLike,
+    turn: int,
+    token: int | None = None,
+    text: str | None = None,
+    *,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    db: DatabasePath = None,
+    on: Listener | None = None,
+    ask: Asker = ask_on_stdin,
+) -> list[Run]:
+    """Like `fork`, with many continuations from the one point, as by `set={"sweep.repeats": 20}`."""
+    parent = find(run, db)
+    forks = plans.forks_of(parent, ForkPoint(turn, token, text), seed, set or {})
+    return [parent.store.run(id) for id in play_all(forks, parent.store, on, ask)]
 
 
 def find(run: RunLike, db: DatabasePath) -> Run:

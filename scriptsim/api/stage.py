@@ -28,6 +28,8 @@ from scriptsim.store.store import Store
 
 T = TypeVar("T")
 
+ONE_SCENE = "A stage holds one scene, so set sweep to {}."
+
 
 class Stage:
     """A scene that moves only when told to. Each call blocks until what it did is stored, and works from any thread.
@@ -50,10 +52,7 @@ class Stage:
         set: Mapping[str, Any] | None = None,
         db: DatabasePath = None,
     ) -> Stage:
-        loaded, store = load(scenario, seed=seed, set=set), Store(db)
-        if loaded.sweep:
-            raise ScenarioError(f"{loaded.name} is a sweep, and a stage holds one scene. Set sweep to {{}}.")
-        return cls(next(plans.new_runs(loaded)), store)
+        return cls(plans.only(plans.new_runs(load(scenario, seed=seed, set=set)), ONE_SCENE), Store(db))
 
     @classmethod
     def resume(cls, run: RunLike = "last", *, db: DatabasePath = None) -> Stage:
@@ -73,7 +72,9 @@ class Stage:
         db: DatabasePath = None,
     ) -> Stage:
         parent = find(run, db)
-        return cls(plans.fork_of(parent, ForkPoint(turn, token, text), seed, set or {}), parent.store)
+        return cls(
+            plans.only(plans.forks_of(parent, ForkPoint(turn, token, text), seed, set or {}), ONE_SCENE), parent.store
+        )
 
     def __enter__(self) -> Stage:
         return self

@@ -7,7 +7,24 @@ from typing import Annotated
 
 import typer
 
-from scriptsim.cli import check, export, fork, listing, new, play, plugins, replay, resume, run, schema, show, verify
+from scriptsim.cli import (
+    check,
+    export,
+    fork,
+    importing,
+    listing,
+    new,
+    play,
+    plugins,
+    replay,
+    report,
+    resume,
+    run,
+    schema,
+    score,
+    show,
+    verify,
+)
 from scriptsim.cli.options import Database
 from scriptsim.errors import ScriptsimError
 from scriptsim.script.display import printable
@@ -27,6 +44,9 @@ app.command("play")(play.play)
 app.command("replay")(replay.replay)
 app.command("list")(listing.list_runs)
 app.command("show")(show.show)
+app.command("report")(report.report)
+app.command("import")(importing.import_file)
+app.command("score")(score.score)
 app.command("export")(export.export)
 app.command("verify")(verify.verify)
 app.command("check")(check.check)

@@ -9,8 +9,14 @@ def check(scenario: ScenarioName, changes: Changes = None, plugins: Plugins = No
 
     assignments = parse_assignments(changes or [])
     loaded = load(scenario, set=assignments)
-    runs = len(Sweep(loaded))
+    sweep = Sweep(loaded)
+    sizes = [
+        *((len(values), key) for key, values in sweep.axes.items()),
+        (len(sweep.items), "item"),
+        (sweep.repeats, "repeat"),
+    ]
+    runs, factors = len(sweep), " × ".join(f"{size} {name}{'s' * name.isalpha()}" for size, name in sizes if size > 1)
     summary = f"{', '.join(loaded.cast)}; up to {loaded.limits.turns} turns; {runs:,} run{'s' * (runs != 1)}"
-    print(printable(f"{loaded.name} is valid: {summary}."))
+    print(printable(f"{loaded.name} is valid: {summary}{factors and f' ({factors})'}."))
     for notice in notices(loaded, assignments):
         print(printable(f"note: {notice}"))

@@ -9,7 +9,13 @@ from scriptsim.cli.options import Database, Plugins, RunName
 
 def export(
     run: RunName,
-    format: Annotated[str, typer.Option(help="An export format from `scriptsim plugins`.")] = "json",
+    format: Annotated[
+        str | None,
+        typer.Option(
+            help="json, html, csv, csv-tokens, markdown, fountain or openai. Default: by --output, else json."
+        ),
+    ] = None,
+    view: Annotated[str | None, typer.Option(metavar="SPEAKER", help="Only what this speaker knows.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write this file, not stdout.")] = None,
     plugins: Plugins = None,
     db: Database = None,
@@ -18,4 +24,4 @@ def export(
     from scriptsim.api import exporting
     from scriptsim.store.store import Store
 
-    exporting.export(Store(db).run(run), output or sys.stdout.buffer, format)
+    exporting.export(Store(db).run(run), output or sys.stdout.buffer, format, view=view)

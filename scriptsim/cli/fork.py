@@ -18,11 +18,11 @@ def fork(
     as_json: AsJson = False,
     db: Database = None,
 ) -> None:
-    """Keep a run's beginning, and play on from there as a new run."""
+    """Keep a run's beginning, and play on from there as a new run. For many, add --set sweep.repeats=N."""
     from scriptsim.api import playing
     from scriptsim.cli.following import following
     from scriptsim.scenario.loading import parse_assignments
 
     assignments = parse_assignments(changes or [])
     with following(db, plugins, as_json=as_json) as follower:
-        playing.fork(run, turn, token, text, seed=seed, set=assignments, db=db, on=follower, ask=follower.ask)
+        playing.sweep_from(run, turn, token, text, seed=seed, set=assignments, db=db, on=follower, ask=follower.ask)

@@ -11,6 +11,7 @@ def list_runs(
 ) -> None:
     """List the stored runs."""
     from scriptsim.cli import output
+    from scriptsim.script.display import describe_changes
     from scriptsim.store.store import Store
 
     store = Store(db)
@@ -26,7 +27,7 @@ def list_runs(
                 (
                     *(run.id, run.name, run.status, run.turn_count, run.seed, run.started_at[:16].replace("T", " ")),
                     f"run {run.parent}, turn {run.fork_turn}" if run.parent else run.sweep and f"sweep {run.sweep}",
-                    output.describe_changes(run.condition.items()),
+                    describe_changes(run.condition.items()),
                 )
                 for run in runs
             ],

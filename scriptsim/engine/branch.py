@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from scriptsim.engine.continuations import Continuation, whole_words
 from scriptsim.engine.decoder import decoded
 from scriptsim.engine.distribution import Distribution
 from scriptsim.engine.line import Line
@@ -92,10 +93,19 @@ class Branch(Line):
         added = (token for token in self.tokens[known:] if token.part == "line")
         return [token for token in added if token.stop > offset or token.start == offset]
 
-    async def finish(self) -> Turn:
-        """Draw until the line ends or reaches the limit."""
+    async def words(self, count: int) -> list[Continuation]:
+        """The likeliest next tokens, each extended greedily to a whole word."""
+        reading, tape = self._reading, self._reading.tape
+        with reading.on_trial(keep=False):
+            await reading.predict()
+            ids = tape.ids_in(tape.windows.next(len(tape.ids)), len(tape.ids))
+        return await whole_words(reading.scheduler, reading.slot, ids, count)
+
+    async def finish(self, tokens: int | None = None) -> Turn:
+        """Draw until the line ends, or reaches the limit or has this many more tokens."""
+        limit = self.limit if tokens is None else self.turn.length + tokens
         while self.turn.ended_by is None:
-            if self.turn.length >= self.limit:
+            if self.turn.length >= limit:
                 self.end("limit")
             else:
                 await self.draw()

@@ -7,6 +7,7 @@ from typing import Any
 
 from scriptsim.engine.questions import Question
 from scriptsim.engine.state import ENGINE_EVENTS, State
+from scriptsim.script.log import PROBE
 
 
 class Context:
@@ -32,7 +33,7 @@ class Context:
 
     def note(self, kind: str, /, **data: Any) -> None:
         """Store an event, with any data that JSON can hold."""
-        if kind in ENGINE_EVENTS:
+        if kind in ENGINE_EVENTS or kind == PROBE:
             raise ValueError(f"{kind!r} is one of the engine's own kinds of event")
         self._record(kind, data)
 

@@ -47,7 +47,7 @@ async def open_line(loop: Loop, author: str | None = None) -> Line:
         await _between_turns(loop)
         while loop.timetable.say_given_turn():
             await loop.settle()
-            loop.timetable.prepare_turn()
+            await loop.timetable.prepare_turn()
         picked = await loop.pick_speaker(check_ready=False)
         if picked is None:
             reason, state.ending = state.ending, None
@@ -78,10 +78,10 @@ async def pick(loop: Loop, *ids: int) -> None:
 
 async def _between_turns(loop: Loop) -> None:
     await end_turn(loop)
-    loop.timetable.prepare_turn()
+    await loop.timetable.prepare_turn()
     while loop.timetable.in_opening:
         loop.timetable.say_given_turn()
-        loop.timetable.prepare_turn()
+        await loop.timetable.prepare_turn()
     await loop.settle()
 
 

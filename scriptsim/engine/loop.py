@@ -9,11 +9,11 @@ from scriptsim.engine.line import Line
 from scriptsim.engine.measuring import Measuring
 from scriptsim.engine.scene import Scene
 from scriptsim.engine.state import HAND_OVER, State
-from scriptsim.engine.timetable import GIVEN, Timetable
+from scriptsim.engine.timetable import Timetable
 from scriptsim.errors import PluginError
 from scriptsim.plugin.kinds import Feedback, Roles
 from scriptsim.plugin.uses import Use
-from scriptsim.script.log import TurnEnded, TurnStarted
+from scriptsim.script.log import GIVEN, TurnEnded, TurnStarted
 from scriptsim.script.turns import Turn
 
 ROLES = "roles"
@@ -26,7 +26,7 @@ class Loop:
 
     def __init__(self, state: State, *, eager: bool = True) -> None:
         self.state, self._eager = state, eager
-        self.timetable = Timetable(state)
+        self.timetable = Timetable(state, self.assign_authors)
         self._measuring = Measuring(state)
         self._measured = state.script.turn_index
         self._assigned: tuple[int, object] | None = None
@@ -113,11 +113,11 @@ class Loop:
 
     async def _begin_turn(self) -> None:
         state, timetable = self.state, self.timetable
-        timetable.prepare_turn()
+        await timetable.prepare_turn()
         if timetable.in_opening:
             timetable.say_given_turn()
             while timetable.in_opening and max(len(r.tape.ids) - r.scored for r in state.readings) < OPENING_BATCH:
-                timetable.prepare_turn()
+                await timetable.prepare_turn()
                 timetable.say_given_turn()
         elif await self._should_stop():
             return

@@ -45,7 +45,15 @@ class RunEnded:
     ended_by: str
 
 
-Happening = RunStarted | Entry | Question | RunEnded
+@dataclass(frozen=True)
+class Progress:
+    """How far a sweep has got, in runs, counting the part played of each."""
+
+    done: float
+    of: int
+
+
+Happening = RunStarted | Entry | Question | RunEnded | Progress
 
 
 class Performance:
@@ -70,6 +78,12 @@ class Performance:
     @property
     def id(self) -> int:
         return self._store.id
+
+    @property
+    def share_played(self) -> float:
+        script, scenario = self.state.script, self.state.scenario
+        within = min(script.open_turn.length / scenario.limits.tokens_per_turn, 1) if script.open_turn else 0
+        return min(max(script.turn_index + within - len(scenario.opening), 0) / max(scenario.limits.turns, 1), 0.99)
 
     async def step(self) -> None:
         """Take one step, unless it has a question for a person."""

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from scriptsim.engine.models import Models, Pinned
 from scriptsim.engine.reading import CUE
 from scriptsim.engine.state import READING, State
-from scriptsim.engine.timetable import GIVEN
 from scriptsim.errors import ModelError, ScenarioError, StoreError
 from scriptsim.scenario.schema import Scenario
-from scriptsim.script.log import HUMAN, Entry, Event, Piece, TurnEnded, TurnStarted
+from scriptsim.scenario.timetable import Given
+from scriptsim.script.log import GIVEN, HUMAN, Entry, Event, Piece, TurnEnded, TurnStarted
 from scriptsim.store.run import Run
 from scriptsim.store.writer import SavedReading
 
@@ -25,8 +26,9 @@ class ForkPoint:
 
 def pinned_by(run: Run, scenario: Scenario) -> Pinned:
     same_format = run.scenario["format"] == scenario.format.to_json()
-    revisions = {reading.model: reading.revision for reading in run.readings}
-    return Pinned(revisions, {reading.model: reading.grammar for reading in run.readings if same_format})
+    own = [reading for reading in run.readings if reading.label is None]
+    revisions = {reading.model: reading.revision for reading in own}
+    return Pinned(revisions, {reading.model: reading.grammar for reading in own if same_format})
 
 
 def resumed(run: Run, scenario: Scenario, models: Models) -> State:
@@ -57,7 +59,10 @@ def forked(parent: Run, kept: Sequence[Entry], scenario: Scenario, models: Model
     unchanged = {
         reading.model
         for reading in parent.readings
-        if same_format and reading.model in named and models.reader(reading.model)[0].model.revision == reading.revision
+        if same_format
+        and reading.label is None
+        and reading.model in named
+        and models.reader(reading.model)[0].model.revision == reading.revision
     }
     for entry in kept:
         if isinstance(entry, TurnStarted):
@@ -73,6 +78,7 @@ def forked(parent: Run, kept: Sequence[Entry], scenario: Scenario, models: Model
             alike = (stored.precision, stored.context) == (reading.source.precision, reading.tape.windows.limit)
             if (
                 alike
+                and stored.label is None
                 and stored.model == reading.source.name
                 and stored.model in unchanged
                 and reading.view[0] in stored.view
@@ -90,18 +96,31 @@ def kept_by(parent: Run, point: ForkPoint) -> list[Entry]:
             raise StoreError(f"run {parent.id} has {len(turns)} turns, counted from 0, so no turn {point.turn}.")
         tokens = parent.line_tokens(turns[point.turn]) if point.turn < len(turns) else []
     if not 0 <= (point.token or 0) <= len(tokens):
+        if not parent.readings:
+            raise StoreError(
+                f"no model has read run {parent.id}, so it has no tokens. Try: scriptsim score {parent.id}"
+            )
         raise StoreError(f"turn {point.turn} has {len(tokens)} line tokens, counted from 0, so no token {point.token}.")
     if point.turn == len(turns) or (point.token is None and point.text is None):
         end = next((n for n, entry in enumerate(log) if entry.turn >= point.turn), len(log))
         return [*log[:end], *_persons_events(log[end:])]
     turn, count = turns[point.turn], point.token or 0
     start = log.index(TurnStarted(turn.index, turn.speaker, turn.heard_by)) + 1
-    if turn.ended_by == GIVEN and point.text is None:  # nothing in it was drawn, so it would come out the same
+    if turn.ended_by == GIVEN and point.text is None and not parent.imported:  # it would come out the same
         return [entry for entry in log if entry.turn <= point.turn]
     if turn.speaker is None:
         raise StoreError(f"turn {turn.index} is narration, which nobody could carry on. Fork before or after it.")
     offset = tokens[count].start if count < len(tokens) else len(turn.text.encode())
-    return [*log[:start], *_line_until(log[start:], offset, begun=count > 0, exactly=point.text is not None)]
+    return [
+        *log[:start],
+        *_line_until(log[start:], offset, begun=count > 0, exactly=point.text is not None or parent.imported),
+    ]
+
+
+def as_opening(parent: Run, kept: Sequence[Entry]) -> list[dict[str, Any]]:
+    """The whole turns among these entries. A fork of an import takes them as its opening, and plays on from there."""
+    turns = parent.turns_between(0, sum(isinstance(entry, TurnEnded) for entry in kept))
+    return [Given(turn.speaker, turn.text, turn.heard_by).to_json() for turn in turns]
 
 
 def _line_until(entries: Sequence[Entry], offset: int, *, begun: bool, exactly: bool) -> list[Entry]:

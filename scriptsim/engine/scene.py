@@ -132,10 +132,9 @@ class Scene(Context):
             },
         )
 
-    def drop_cache(self, speaker: str, author: str) -> Sequence[int]:
-        """Make this author's model read the speaker's view again from the start. Give the turns that it will read."""
+    def drop_cache(self, speaker: str, author: str) -> Sequence[Token]:
+        """Make this author's model read the speaker's view again from the start. Give the tokens that it will read."""
         reading = self._state.reading(speaker, self.model_of(author))
         reading.slot, tape = reading.scheduler.new_slot(shares=False), reading.tape
         ranges = tape.windows.next(len(tape.ids)).ranges(len(tape.ids))
-        turns = {token.turn for start, stop in ranges for token in tape.tokens[start:stop]}
-        return sorted(turn for turn in turns if turn is not None and turn < self.turn_index)
+        return [token for start, stop in ranges for token in tape.tokens[start:stop]]

@@ -1,27 +1,30 @@
 """Carry out the scenario's opening and events. What has been done is read from the log, so it survives a resume."""
 
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 
+from scriptsim.engine import probes
 from scriptsim.engine.state import ENTER, EXIT, NOTICE, SET, State, given_piece
 from scriptsim.scenario.timetable import Given, Timed
-from scriptsim.script.log import SCENARIO, TurnEnded, TurnStarted
+from scriptsim.script.log import GIVEN, PROBE, SCENARIO, TurnEnded, TurnStarted
 
-GIVEN, SAY, FORCE = "given", "say", "force"
+SAY, FORCE = "say", "force"
 
 
 class Timetable:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, state: State, assign_authors: Callable[[], Awaitable[None]]) -> None:
+        self._state, self._assign_authors = state, assign_authors
         self._at: dict[int, list[tuple[int, Timed]]] = defaultdict(list)
         for number, event in sorted(enumerate(state.scenario.events), key=lambda pair: pair[1].token or 0):
             self._at[event.turn].append((number, event))
+        self._probes = [(number, event) for number, event in enumerate(state.scenario.events) if event.probe]
 
     @property
     def in_opening(self) -> bool:
         return self._state.script.turn_index < len(self._state.scenario.opening)
 
-    def prepare_turn(self) -> None:
-        """Make the exits, entrances and changes that come before the next turn."""
+    async def prepare_turn(self) -> None:
+        """Make the exits, entrances and changes that come before the next turn, and then ask its probes."""
         state = self._state
         for number, event in self._now():
             for kind, speakers in ((EXIT, event.exit), (ENTER, event.enter)):
@@ -29,6 +32,10 @@ class Timetable:
                     state.record(kind, SCENARIO, {"speakers": speakers, "event": number})
             if event.set and event.token is None and self._is_undone(number, SET):
                 state.set(event.set, SCENARIO, event=number)
+        for number, event in self._probes:
+            if event.probe and event.probes_at(state.script.turn_index) and self._is_undone(number, PROBE):
+                await self._assign_authors()
+                state.record(PROBE, SCENARIO, await probes.ask(state, event.probe) | {"event": number})
 
     def floor(self) -> Timed | None:
         """The event that names the next turn's speaker."""

@@ -25,6 +25,9 @@ def json_schema() -> Schema:
 
     member = definitions["Member"]
     del member["required"]
+    member["properties"]["card"] = {"type": "string", "description": "A character card beside the scenario."}
+    definitions["Probe"] = {"anyOf": [definitions["Probe"], TEXT]}
+    keys["report"] = _described(keys["report"], {"type": ["array", "object", "string"]})
     for kind in ("decoder", "feedback"):
         member["properties"][kind] = _described(member["properties"][kind], {"anyOf": [_reference(kind), NULL]})
     members = {"type": "object", "additionalProperties": {"anyOf": [_reference("Member"), TEXT, NULL]}}

@@ -7,7 +7,7 @@ resume, fork or a change of its options, so it must keep no state but what its `
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO, ClassVar, TypeAlias, TypeVar
 
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
     from scriptsim.engine.line import Line
     from scriptsim.engine.scene import Scene
+    from scriptsim.files.incoming import IncomingFile
     from scriptsim.models.protocol import Checkpoint, Model, Precision
     from scriptsim.scenario.schema import Scenario
+    from scriptsim.script.conversations import Found
     from scriptsim.script.grammar import Grammar
     from scriptsim.script.tokens import Token
     from scriptsim.script.turns import Turn
@@ -181,8 +183,27 @@ class Backend(Plugin):
         """Load the model, or give None if this back end cannot run it."""
 
 
+class Importer(Plugin):
+    """Finds conversations in a file. Each is asked in turn, from the highest `priority` down.
+
+    Of a zip archive, importers are offered the files whose names match any importer's `members`.
+    """
+
+    priority: ClassVar[int] = 0
+    members: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def recognises(self, file: IncomingFile) -> bool: ...
+
+    @abstractmethod
+    def read(self, file: IncomingFile) -> Iterable[Found]:
+        """Give each `Conversation`, and a `Skipped` for each thing left out. For a faulty file, call `file.refuse`."""
+
+
 class Exporter(Plugin):
-    """Writes a stored run as a file."""
+    """Writes a stored run as a file. It is the default for files that end in its `suffix`."""
+
+    suffix: ClassVar[str] = ""
 
     @abstractmethod
     def export(self, run: Run, file: BinaryIO) -> None: ...

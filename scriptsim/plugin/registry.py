@@ -41,6 +41,7 @@ KINDS = {
         Kind("authors", "kind of author", "register_authors", kinds.Author),
         Kind("format", "format", "register_formats", kinds.Format),
         Kind("backend", "back end", "register_backends", kinds.Backend),
+        Kind("import", "importer", "register_importers", kinds.Importer),
         Kind("export", "export format", "register_exporters", kinds.Exporter),
     )
 }

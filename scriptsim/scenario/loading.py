@@ -1,18 +1,22 @@
 """Find a scenario, validate it whole, and say where any fault lies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from scriptsim.errors import ScenarioError, unknown
-from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.options import Blank, Fault
-from scriptsim.scenario.changes import as_validated, changed, changed_live, hidden_changes
+from scriptsim.scenario.cards import is_card, scenario_of, with_cards
+from scriptsim.scenario.changes import changed, hidden_changes
+from scriptsim.scenario.checking import checked
+from scriptsim.scenario.grid import ITEMS
+from scriptsim.scenario.items import fields_named, read_items
 from scriptsim.scenario.keys import split_key
 from scriptsim.scenario.schema import Scenario
-from scriptsim.scenario.source import BLANKS, Source, parse, read_file
+from scriptsim.scenario.source import BLANKS, Source, beside, parse, read_file
 from scriptsim.scenario.sweep import Sweep
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
@@ -32,18 +36,23 @@ def load(scenario: ScenarioLike, *, seed: int | None = None, set: Mapping[str, A
         source = Source("scenario", scenario.to_json() if isinstance(scenario, Scenario) else scenario)
     else:
         path = _find(Path(scenario))
-        source, folder = read_file(path), path.parent
+        source, folder = Source(str(path), scenario_of(path)) if is_card(path) else read_file(path), path.parent
         if isinstance(source.data, dict) and "name" not in map(str.casefold, source.data):
             source.data["name"] = path.stem
     with located_in(source):
-        loaded = _with_checked_changes(Scenario.parse(source.data, folder), folder)
+        names_files = not isinstance(scenario, Scenario)  # a stored one never does
+        loaded = Scenario.parse(
+            source.data, folder, partial(with_cards, folder=folder or Path()) if names_files else dict
+        )
+        if names_files:
+            loaded = _with_items(loaded, lambda name: beside(folder or Path(), name))
+        loaded = _checked_whole(loaded, folder)
     changes = dict(set or {}) | ({} if seed is None else {"seed": seed})
     if not changes:
         return loaded
     with located_in(Source("cannot set")):
-        fixed = [_folded(key) for key in changes]
-        unswept = {key: values for key, values in loaded.sweep.items() if _folded(key) not in fixed}
-        return _with_checked_changes(changed(loaded.model_copy(update={"sweep": unswept}), changes), None)
+        unswept = loaded.model_copy(update={"sweep": _without(loaded.sweep, changes)})
+        return _checked_whole(_with_items(changed(unswept, changes), Path), None)
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
@@ -63,9 +72,17 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
 def notices(scenario: Scenario, changes: Mapping[str, Any]) -> list[str]:
     """What is valid, but may not do what its writer meant."""
     last = len(scenario.opening) + scenario.limits.turns
-    found = hidden_changes(scenario, {**changes, **scenario.sweep})
-    if not any(key.startswith("limits") for event in scenario.events for key in [*(event.set or ()), *scenario.sweep]):
-        late = sorted({event.turn for event in scenario.events if event.turn >= last})
+    sweep = Sweep(scenario)
+    swept = {key: None for keys in (sweep.swept, *sweep.conditions.values()) for key in keys}
+    found = hidden_changes(scenario, {**changes, **swept})
+    for key in {*map(str.casefold, changes)} & {key.casefold() for keys in sweep.conditions.values() for key in keys}:
+        found.append(f"some conditions set {key} themselves, which hides this change from them.")
+    if not sweep.items and fields_named(scenario.to_json()):
+        found.append("there is no sweep over items, so {item} stays in the text as it is.")
+    if not any(
+        key.startswith(("limits", "opening")) for event in scenario.events for key in [*(event.set or ()), *swept]
+    ):
+        late = sorted({event.turn for event in scenario.events if event.turn >= last + bool(event.probe)})
         found += [f"the scene ends before turn {turn}, so its events will not happen." for turn in late]
     return found
 
@@ -93,26 +110,25 @@ def _find(path: Path) -> Path:
     raise ScenarioError(unknown("scenario file or bundled scenario", str(path), [*nearby, *bundled]))
 
 
-def _with_checked_changes(scenario: Scenario, folder: Path | None) -> Scenario:
-    """Let plugins check it, and try every `set` event and swept value, so that none fails once models are loaded."""
-    for path, found in scenario.uses():
-        with blamed_on(found):
+def _without(sweep: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A key that is set is no longer swept."""
+    fixed = [_folded(key) for key in changes]
+    return {key: values for key, values in sweep.items() if _folded(key) not in fixed}
+
+
+def _with_items(scenario: Scenario, find: Callable[[str], Path]) -> Scenario:
+    sweep = dict(scenario.sweep)
+    for key, name in scenario.sweep.items():
+        if key.casefold() == ITEMS and isinstance(name, str):
             try:
-                found.plugin.check(scenario)
-                continue
-            except ValueError as error:
-                message = str(error)
-        raise Fault(message, *path, found.name)
-    events = list(scenario.events)
-    current = scenario.model_copy(update={"events": [], "opening": [], "sweep": {}})
-    for index, event in sorted(enumerate(events), key=lambda pair: (pair[1].turn, pair[1].token or 0)):
-        if event.set:
-            try:
-                current = changed_live(current, event.set)
+                sweep[key] = read_items(find(name), fields_named([scenario.to_json(), scenario.sweep]))
             except Fault as fault:
-                raise fault.under("events", index, "set") from None
-            events[index] = event.model_copy(update={"set": as_validated(current, event.set)})
-    scenario = scenario.model_copy(update={"events": events})
+                raise fault.under("sweep", key) from None
+    return scenario.model_copy(update={"sweep": sweep})
+
+
+def _checked_whole(scenario: Scenario, folder: Path | None) -> Scenario:
+    scenario = checked(scenario)
     try:
         return scenario.model_copy(update={"sweep": Sweep(scenario).validated(folder) if scenario.sweep else {}})
     except Fault as fault:

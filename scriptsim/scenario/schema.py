@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -29,12 +29,15 @@ from scriptsim.plugin.uses import (
 )
 from scriptsim.scenario.cast import AuthorSpec, DeclaredAuthor, Member, ModelName, check_name, spell_out_cast
 from scriptsim.scenario.keys import split_key
+from scriptsim.scenario.queries import Query
 from scriptsim.scenario.timetable import GivenLine, Timed, as_list, check_timetable
 from scriptsim.script.log import FORMAT, MODEL, SCENARIO
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 MAX_SEED = 2**62  # SQLite's integers end at 2**63, and repeats count up from the seed
 AUTO = "auto"
+
+Cast = dict[str, Any]
 
 
 def _backend(name: str) -> str:
@@ -48,6 +51,11 @@ def _lowered(value: object) -> object:
 def _lines(opening: object) -> object:
     """Let `Ann: Hello` lines stand without their dashes."""
     return [{name: text} for name, text in opening.items()] if isinstance(opening, Mapping) else opening
+
+
+def _queries(asked: object) -> object:
+    listed = asked if isinstance(asked, list) else [asked]
+    return [{"measure": query} if isinstance(query, str) else query for query in listed]
 
 
 class Limits(Options):
@@ -113,16 +121,21 @@ class Scenario(Options):
     limits: Limits = Limits.model_construct()
     """Bounds that always hold."""
     sweep: dict[str, Any] = {}
-    """`repeats`, and lists of values by dotted key. Every combination is run."""
+    """`repeats`, named `conditions`, `items`, and lists of values by dotted key. Every combination is run."""
+    report: Annotated[list[Query], BeforeValidator(_queries)] = []
+    """The tables that `scriptsim report` gives."""
 
     @classmethod
-    def parse(cls, data: object, folder: Path | None = None) -> Scenario:
-        """Validate plain data, raising a Fault. Model folders may be relative to `folder`."""
+    def parse(cls, data: object, folder: Path | None = None, complete: Callable[[Cast], Cast] = dict) -> Scenario:
+        """Validate plain data, raising a Fault. Model folders may be relative to `folder`.
+
+        `complete` may add to the cast first.
+        """
         if not isinstance(data, Mapping):
             raise Fault("a scenario is a YAML mapping with at least a cast, such as `cast: [Ann, Bob]`.")
         fields = cls._known_keys(data)  # type: ignore[operator]
         try:
-            fields["cast"] = spell_out_cast(fields.get("cast"))
+            fields["cast"] = complete(spell_out_cast(fields.get("cast")))
         except Fault as fault:
             raise fault.under("cast") from None
         declared = [str(name) for name in fields["authors"]] if isinstance(fields.get("authors"), Mapping) else []

@@ -21,7 +21,19 @@ MAX_CHARACTERS = 10_000_000  # likewise
 
 STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 BLANKS = {"", "~", "null", "Null", "NULL"}
-PROSE_KEYS = {"setting", "persona", "secret", "examples", "opening", "say", "narrate", "force", "lines"}
+PROSE_KEYS = {
+    "setting",
+    "persona",
+    "secret",
+    "examples",
+    "opening",
+    "say",
+    "narrate",
+    "force",
+    "lines",
+    "items",
+    "question",
+}
 HASH_IN_PROSE = re.compile(r"[ \t]+(#[^\s#]+)")
 QUOTING = "Check the indentation, and put text in quotes if it holds ': ' or starts with one of [ { * & ! @ \" '."
 
@@ -50,6 +62,15 @@ def read_file(path: Path) -> Source:
     if len(data) > MAX_BYTES:
         raise ScenarioError(f"{path}: a scenario may be at most {MAX_BYTES // 1_000_000} MB.")
     return parse(data, str(path))
+
+
+def beside(folder: Path, name: str) -> Path:
+    """A file that a scenario names. It must be in the scenario's folder, so that no scenario can read a private one."""
+    path = folder / name
+    inside = "\0" not in name and (real := path.resolve()).is_relative_to(folder.resolve())
+    if not inside or any(part.startswith(".") for part in real.relative_to(folder.resolve()).parts):
+        raise Fault(f"{name!r} is hidden, or outside the scenario's folder. Copy it beside the scenario.")
+    return path
 
 
 def parse(document: bytes | str, name: str) -> Source:

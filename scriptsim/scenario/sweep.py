@@ -1,77 +1,67 @@
-"""The runs that a scenario stands for: every combination of its sweep's values, repeated."""
+"""The scenario of each run of a sweep."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt, TypeAdapter, ValidationError
-
 from scriptsim.plugin.options import Fault
 from scriptsim.scenario.changes import as_validated, changed
+from scriptsim.scenario.checking import checked
+from scriptsim.scenario.grid import CONDITION, CONDITIONS, ITEM, ITEMS, REPEATS, Grid
+from scriptsim.scenario.items import check_items, filled
 from scriptsim.scenario.schema import Scenario
 
-MAX_RUNS = 10_000_000
-MAX_VALUES_PER_KEY = 1000
 
-
-class Sweep:
-    """Runs in order: the last key changes fastest, and every combination is played before the next repeat."""
-
+class Sweep(Grid):
     def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario.sweep)
         self._base = scenario.model_copy(update={"sweep": {}})
-        self.axes: dict[str, list[Any]] = {}
-        self.repeats = 1
-        for key, values in scenario.sweep.items():
-            if key.casefold() == "repeats":
-                self.repeats = _count(key, values)
-            elif not isinstance(values, list) or not 0 < len(values) <= MAX_VALUES_PER_KEY:
-                hint = "Join nested keys with dots." if isinstance(values, Mapping) else "Put them in [ ]."
-                raise Fault(f"list from 1 to {MAX_VALUES_PER_KEY:,} values to try. {hint}", key)
-            else:
-                self.axes[key] = values
-        self.combinations = math.prod(map(len, self.axes.values()))
-        if self.combinations * self.repeats > MAX_RUNS:
-            raise Fault(f"this sweep holds more than {MAX_RUNS:,} runs. Split it.")
 
-    def __len__(self) -> int:
-        return self.combinations * self.repeats
-
-    def condition(self, index: int) -> dict[str, Any]:
-        picked = {}
-        for key, values in reversed(self.axes.items()):
-            index, place = divmod(index, len(values))
-            picked[key] = values[place]
-        return dict(reversed(picked.items()))
+    def changes(self, condition: dict[str, Any]) -> dict[str, Any]:
+        """The dotted keys that a run sets: its named condition's, and then the swept ones."""
+        return self.conditions.get(condition.get(CONDITION, ""), {}) | {key: condition[key] for key in self.swept}
 
     def scenario(self, index: int) -> Scenario:
-        """Repeats count up from the seed, so the combinations share seeds."""
-        scenario = changed(self._base, self.condition(index))
+        """Trials count up from the seed, so the combinations share seeds."""
+        scenario = changed(self._base, self.changes(self.condition(index)))
+        if (item := self.item(index)) is not None:
+            scenario = Scenario.parse(filled(scenario.to_json(), item))
         return scenario.model_copy(update={"seed": (scenario.seed or 0) + index // self.combinations})
 
     def models(self) -> set[str]:
         """The models that the values of its keys bring in."""
-        first = self.condition(0)
-        tried = [first, *(first | {key: value} for key, values in self.axes.items() for value in values[1:])]
-        scenarios = (changed(self._base, condition) for condition in tried)
+        scenarios = (changed(self._base, self.changes(condition)) for _, condition in self._samples())
         return {name for scenario in scenarios for name in (*scenario.writing_models(), *scenario.readers)}
 
     def validated(self, folder: Path | None) -> dict[str, Any]:
         """Try each value, and give the sweep with its values as a scenario holds them."""
+        conditions, swept, tried = {}, {key: list[Any]() for key in self.swept}, []
+        for key, condition in self._samples():
+            name, changes = condition.get(CONDITION, ""), self.changes(condition)
+            if hidden := self.swept.keys() & self.conditions.get(name, {}).keys():
+                raise Fault("this key is also swept, which would hide it. Keep one.", CONDITIONS, name, hidden.pop())
+            try:
+                scenario = checked(changed(self._base, changes, folder))
+            except Fault as fault:
+                named = self.conditions and fault.path[:1] not in [(key,) for key in self.swept]
+                raise fault.under(CONDITIONS, name) if named else fault from None
+            tried.append(scenario.to_json())
+            if key == CONDITION:
+                conditions[name] = as_validated(scenario, self.conditions[name])
+            elif key != ITEM:
+                value = as_validated(scenario, {key: condition[key]})[key]
+                if value in swept[key]:
+                    raise Fault(f"duplicate value {value!r}. Use `repeats` to run it more than once.", key)
+                swept[key].append(value)
+        try:
+            check_items(tried, self.items)
+        except Fault as fault:
+            raise fault.under(ITEMS) from None
+        listed = ({CONDITIONS: conditions} if conditions else {}) | ({ITEMS: self.items} if self.items else {})
+        return {REPEATS: self.repeats, **listed, **swept} if self.axes or self.items or self.repeats > 1 else {}
+
+    def _samples(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each value of each key, beside the first of the others."""
         first = self.condition(0)
-        axes: dict[str, list[Any]] = {}
-        for key, values in self.axes.items():
-            axes[key] = []
-            for value in values:
-                tried = as_validated(changed(self._base, first | {key: value}, folder), {key: value})[key]
-                if tried in axes[key]:
-                    raise Fault(f"duplicate value {tried!r}. Use `repeats` to run it more than once.", key)
-                axes[key].append(tried)
-        return {"repeats": self.repeats, **axes} if axes or self.repeats > 1 else {}
-
-
-def _count(key: str, value: object) -> int:
-    try:
-        return TypeAdapter(PositiveInt).validate_python(value)
-    except ValidationError as error:
-        raise Fault.first_in(error).under(key) from None
+        for key, values in (self.axes or {ITEM: [first.get(ITEM)]}).items():
+            yield from ((key, first | {key: value}) for value in values)

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-from scriptsim.plugin.options import Fault, Names, Options, SpeakerName, match_name
+from scriptsim.plugin.options import AuthorName, Fault, Names, Options, SpeakerName, is_blank, match_name
+from scriptsim.plugin.uses import DecoderUses
+from scriptsim.script.log import PROBE
 
 NARRATE = "narrate"
 
@@ -57,6 +59,50 @@ def _given(spec: object, info: ValidationInfo) -> Given:
 GivenLine = Annotated[Given, PlainValidator(_given), PlainSerializer(Given.to_json)]
 
 
+def _question(spec: object, info: ValidationInfo) -> Given:
+    return Given(None, spec) if isinstance(spec, str) else _given(spec, info)
+
+
+class Probe(Options):
+    """A question that is asked on a branch. Give `answers` or `words`, or else the speaker's answer is drawn."""
+
+    name: str = Field(PROBE, pattern=r"^[^./]+$")
+    """What a report calls it."""
+    question: Annotated[Given, PlainValidator(_question), PlainSerializer(Given.to_json)] | None = None
+    """`{Name: text}`, or text as narration."""
+    speaker: SpeakerName | None = None
+    """Who answers. Default: the first of the cast who is not asking."""
+    author: AuthorName | None = None
+    """Whose model answers. Default: the speaker's."""
+    start: str = ""
+    """How the answer begins."""
+    answers: list[Annotated[str, Field(pattern=r"\S")]] = []
+    """Store the chance that the line goes on with each of these."""
+    words: int = Field(0, ge=0, le=1000)
+    """Store this many of the likeliest next tokens, each extended greedily to a whole word."""
+    samples: int = Field(1, ge=1, le=1000)
+    """How many answers to draw."""
+    tokens: int | None = Field(None, ge=1)
+    """The most tokens in a drawn answer. Default: `limits.tokens_per_turn`."""
+    decoder: DecoderUses | None = None
+    """For drawn answers. Default: the speaker's. Feedback never acts on them."""
+    every: int | None = Field(None, ge=1)
+    """Ask again after each this many turns."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lone_question(cls, data: Any) -> Any:
+        return {"question": data} if isinstance(data, str) and not is_blank(data) else data
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> "Probe":
+        if bool(self.answers) + bool(self.words) + (self.samples > 1) > 1:
+            raise Fault("a probe has `answers`, `words` or `samples`, and only one of them. Make it two probes.")
+        if len(set(self.answers)) < len(self.answers):
+            raise Fault("an answer is listed twice. Keep one.", "answers")
+        return self
+
+
 class Timed(Options):
     """One entry of the timetable."""
 
@@ -80,6 +126,8 @@ class Timed(Options):
     """Who comes on stage. A speaker whose first move is an entrance starts off stage."""
     exit: Speakers | None = None
     """Who leaves the stage."""
+    probe: Probe | None = None
+    """A question asked before the turn, which the script never sees."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,10 +143,10 @@ class Timed(Options):
             raise Fault(f"one turn cannot have both {floors[0]} and {floors[1]}. Keep one.", floors[1])
         if self.to is not None and not floors:
             raise Fault("`to` goes with `say`, `narrate` or `speaker`. Add one.", "to")
-        if self.token is not None and (floors or self.enter or self.exit):
+        if self.token is not None and (floors or self.enter or self.exit or self.probe):
             raise Fault("`token` goes only with `force` and `set`. Remove it.", "token")
-        if not (floors or self.force or self.set or self.enter or self.exit):
-            raise Fault("this event does nothing. Give it say, narrate, speaker, force, set, enter or exit.")
+        if not (floors or self.force or self.set or self.enter or self.exit or self.probe):
+            raise Fault("this event does nothing. Give it say, narrate, speaker, force, set, enter, exit or probe.")
         return self
 
     @property
@@ -107,6 +155,12 @@ class Timed(Options):
         if self.say is not None:
             return Given(self.say.speaker, self.say.text, self.say.to if to is None else to)
         return None if self.narrate is None else Given(None, self.narrate, to)
+
+    def probes_at(self, turn: int) -> bool:
+        every = self.probe.every if self.probe else None
+        return bool(self.probe) and (
+            turn == self.turn or bool(every and turn > self.turn and (turn - self.turn) % every == 0)
+        )
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
@@ -122,6 +176,14 @@ def check_timetable(events: list[Timed], opening: int) -> None:
             if event.turn in taken:
                 raise Fault(f"duplicate: another event already fills turn {event.turn}. Move one.", index, "turn")
             taken.add(event.turn)
+    asked: set[tuple[object, ...]] = set()
+    for index, event in enumerate(events):
+        if probe := event.probe:
+            if (key := (event.turn, probe.name, probe.speaker, probe.author)) in asked:
+                raise Fault(
+                    f"turn {event.turn} has two probes called {probe.name!r}. Give each a name.", index, "probe"
+                )
+            asked.add(key)
     given = {*range(opening), *(event.turn for event in events if event.given)}
     for index, event in enumerate(events):
         if event.turn in given and (event.force or event.token is not None):

@@ -1,6 +1,8 @@
 """Make any text safe to put in a terminal, and a token readable."""
 
+import json
 import re
+from collections.abc import Iterable
 
 UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 WHITESPACE_MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
@@ -14,6 +16,15 @@ def printable(text: str) -> str:
 def visible(text: str) -> str:
     """A token's text on one line, with marks for its whitespace."""
     return printable(text.translate(WHITESPACE_MARKS))
+
+
+def describe_changes(changes: Iterable[tuple[str, object]]) -> str:
+    texts = ((key, value if isinstance(value, str) else json.dumps(value)) for key, value in changes)
+    return ", ".join(f"{key}={text if len(text) <= 80 else text[:79] + '…'}" for key, text in texts)
+
+
+def short_model(name: str) -> str:
+    return name.rstrip("/").rpartition("/")[2]
 
 
 def _picture(character: str) -> str:

@@ -11,6 +11,10 @@ SCENARIO = "scenario"
 FORMAT = "format"
 HUMAN = "human"
 MODEL = "model"
+IMPORTED = "imported"  # also how such a run ended
+
+GIVEN = "given"  # how a turn ended that was supplied whole
+PROBE = "probe"  # the kind of event that holds a probe's answers
 
 Marks = Mapping[str, list[tuple[int, int]]]
 

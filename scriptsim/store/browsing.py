@@ -1,5 +1,6 @@
 """Queries for looking through runs that are too long, or too many, to load whole."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -75,7 +76,7 @@ def next_surprise(
     """The nearest line token beyond `origin` that is this surprising: in its home reading, or `within` one."""
     beyond, order = ("<", "DESC") if backwards else (">", "ASC")
     places = []
-    for reading in [within] if within else run.readings:
+    for reading in [within] if within else [reading for reading in run.readings if reading.home]:
         edge = reading.position_of(origin.turn + backwards) - (not backwards)
         found = run.store.rows(
             "SELECT p.turn, p.start FROM packed_tokens p CROSS JOIN turns t ON t.run = ? AND t.turn = p.turn "
@@ -102,15 +103,11 @@ def loop_starts(run: Run) -> list[Place]:
 
 def parting(one: Run, other: Run) -> Place | None:
     """Where two runs' scripts first differ, if they do."""
-    found = one.store.rows(
-        "SELECT a.turn, a.speaker IS b.speaker, a.text, b.text FROM turns a JOIN turns b ON b.run = ? "
-        "AND b.turn = a.turn WHERE a.run = ? AND (a.text != b.text OR a.speaker IS NOT b.speaker) "
-        "ORDER BY a.turn LIMIT 1",
-        *(other.id, one.id),
-    )
-    for turn, same_speaker, first, second in found:
-        shared = next((n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]), None)
-        return Place(turn, len(first[: len(second) if shared is None else shared].encode()) if same_speaker else -1)
+    for start in range(0, min(one.turn_count, other.turn_count), TURNS_PER_PAGE):
+        for first, second in zip(*(_said(run, start) for run in (one, other)), strict=False):
+            if first != second:
+                shared = os.path.commonprefix([first[2], second[2]])  # noqa: RUF071 - these are not paths
+                return Place(first[0], len(shared.encode()) if first[1] == second[1] else -1)
     return None if one.turn_count == other.turn_count else Place(min(one.turn_count, other.turn_count), -1)
 
 
@@ -144,8 +141,14 @@ def runs_saying(store: Store, pattern: re.Pattern[str]) -> set[int]:
 
 
 def _texts(run: Run, first: int, *, backwards: bool) -> Iterator[tuple[int, str]]:
-    onward = "<= ? ORDER BY turn DESC" if backwards else ">= ? ORDER BY turn"
-    page = f"SELECT turn, text FROM turns WHERE run = ? AND turn {onward} LIMIT {TURNS_PER_PAGE}"
-    while turns := run.store.rows(page, run.id, first):
-        yield from ((turn, text) for turn, text in turns)
-        first = turns[-1][0] + (-1 if backwards else 1)
+    first, way = min(first, run.turn_count), -1 if backwards else 1
+    for start in range(first, -1 if backwards else run.turn_count, way * TURNS_PER_PAGE):
+        page = _said(run, start + 1 - TURNS_PER_PAGE if backwards else start)
+        yield from ((turn, text) for turn, _, text in page[::way])
+
+
+def _said(run: Run, start: int) -> list[tuple[int, str | None, str]]:
+    """A page of turns, each as its index, speaker and text."""
+    between = "SELECT turn, speaker, text FROM turns WHERE run = ? AND turn >= ? AND turn < ? ORDER BY turn"
+    parts = ((source, max(start, first), min(start + TURNS_PER_PAGE, end)) for source, first, end in run.sources)
+    return [tuple(row) for part in parts for row in run.store.rows(between, *part)]

@@ -1,7 +1,8 @@
 CREATE TABLE sweeps (
     id INTEGER PRIMARY KEY,
     scenario TEXT NOT NULL,
-    size INTEGER NOT NULL
+    size INTEGER NOT NULL,
+    fork TEXT
 );
 
 CREATE TABLE runs (
@@ -15,6 +16,7 @@ CREATE TABLE runs (
     fork_token INTEGER,
     sweep INTEGER REFERENCES sweeps,
     sweep_index INTEGER,
+    trial INTEGER, -- the runs of a sweep that share a seed and an item
     condition TEXT NOT NULL,
     started_at TEXT NOT NULL,
     seconds REAL NOT NULL DEFAULT 0,
@@ -23,6 +25,7 @@ CREATE TABLE runs (
     writer TEXT,
     versions TEXT NOT NULL,
     scenario TEXT NOT NULL,
+    borrowed INTEGER NOT NULL DEFAULT 0, -- how many first turns are kept only in its parent's rows
     UNIQUE (sweep, sweep_index)
 );
 
@@ -101,7 +104,10 @@ CREATE TABLE readings (
     backend TEXT NOT NULL,
     precision TEXT NOT NULL,
     context INTEGER NOT NULL,
-    view TEXT NOT NULL
+    view TEXT NOT NULL,
+    label TEXT, -- set if the reading was added after the run
+    changes TEXT,
+    home INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX readings_by_run ON readings (run);
 
@@ -135,8 +141,10 @@ CREATE TABLE packed_tokens (
 
 CREATE VIEW tokens AS
 SELECT
-    r.run, p.reading, m.name AS model, r.view, p.position, p.turn, t.speaker, p.author, p.part,
-    coalesce(t.model = m.name AND EXISTS (SELECT 1 FROM json_each(r.view) WHERE value = t.viewer), 0) AS home,
+    r.run, p.reading, m.name AS model, r.view, r.label, p.position, p.turn, t.speaker, p.author, p.part,
+    EXISTS (SELECT 1 FROM json_each(r.view) WHERE value = t.viewer) AS own_view,
+    r.home AND coalesce(t.model, m.name) = m.name
+        AND EXISTS (SELECT 1 FROM json_each(r.view) WHERE value = t.viewer) AS home,
     p.id, p.text, p.start, p.stop,
     p.logprob / 1e5 AS logprob, -p.logprob / 1e5 AS surprise, p.rank, p.entropy / 1e5 AS entropy,
     p.decoder_logprob / 1e5 AS decoder_logprob, p.kept, p.ignored_mass

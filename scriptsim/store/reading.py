@@ -6,8 +6,9 @@ import json
 from bisect import bisect_left
 from functools import cached_property
 from sqlite3 import Row
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from scriptsim.script.display import short_model
 from scriptsim.script.grammar import Grammar
 from scriptsim.script.tokens import Token, Window
 from scriptsim.script.turns import Turn
@@ -30,6 +31,14 @@ class Reading:
         self.context: int = row["context"]
         self.view: tuple[str, ...] = tuple(json.loads(row["view"]))
         self.grammar = Grammar.from_json(json.loads(row["markers"]))
+        self.label: str | None = row["label"]
+        self.changes: dict[str, Any] | None = json.loads(row["changes"] or "null")
+        self.home = bool(row["home"])
+
+    @property
+    def reader(self) -> str:
+        """The label that `score` gave it, or else its model's short name."""
+        return self.label or short_model(self.model)
 
     def __repr__(self) -> str:
         return f"<Reading of {', '.join(self.view)} by {self.model}>"
@@ -42,7 +51,7 @@ class Reading:
         return True
 
     def is_home_of(self, turn: Turn) -> bool:
-        return turn.model == self.model and turn.viewer in self.view
+        return self.home and turn.model in (None, self.model) and turn.viewer in self.view
 
     @cached_property
     def tokens(self) -> list[Token]:

@@ -13,8 +13,7 @@ UNITS = 10**DECIMALS
 ALTERNATIVE_BYTES = 6
 
 
-def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def _units(number: float | None) -> int | None:
@@ -85,6 +84,10 @@ def piece_from(row: Row) -> Piece:
             row["name"], tuple(map(int, row["ids"].split())), row["lead"], row["ending"], bool(row["control"])
         )
     return Piece(row["turn"], row["author"], row["text"], row["length"], drawn)
+
+
+def event_row(run: int, entry: int, event: Event) -> tuple[Any, ...]:
+    return run, entry, event.turn, event.token, event.kind, event.by, to_json(event.data)
 
 
 def event_from(row: Row) -> Event:

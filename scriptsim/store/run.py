@@ -7,7 +7,7 @@ from functools import cached_property
 from sqlite3 import Row
 from typing import TYPE_CHECKING, Any, Literal
 
-from scriptsim.script.log import Entry, Event, TurnEnded, TurnStarted
+from scriptsim.script.log import IMPORTED, Entry, Event, TurnEnded, TurnStarted
 from scriptsim.script.tokens import Token
 from scriptsim.script.turns import Turn
 from scriptsim.store import document, rows
@@ -21,7 +21,7 @@ Status = Literal["running", "finished", "interrupted", "failed"]
 
 SUMMARY = (
     "id, name, status, ended_by, seed, parent, fork_turn, fork_token, sweep, sweep_index, condition, started_at, "
-    "seconds, drafts_proposed, drafts_accepted, writer, "
+    "seconds, drafts_proposed, drafts_accepted, writer, trial, borrowed, "
     "(SELECT coalesce(max(turn) + 1, 0) FROM turns WHERE run = runs.id) AS turn_count"
 )
 
@@ -41,6 +41,8 @@ class Run:
         self.fork_token: int | None = row["fork_token"]
         self.sweep: int | None = row["sweep"]
         self.sweep_index: int | None = row["sweep_index"]
+        self.trial: int | None = row["trial"]
+        self._borrowed: int = row["borrowed"]
         self.started_at: str = row["started_at"]
         self.seconds: float = row["seconds"]
         self.drafts: dict[str, int] = {"proposed": row["drafts_proposed"], "accepted": row["drafts_accepted"]}
@@ -51,6 +53,10 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.id} {self.name!r}: {self.status}, {self.turn_count} turns>"
+
+    @property
+    def imported(self) -> bool:
+        return self.ended_by == IMPORTED
 
     @cached_property
     def condition(self) -> dict[str, Any]:
@@ -74,7 +80,21 @@ class Run:
     def turns_between(self, start: int, stop: int) -> list[Turn]:
         """The turns with these indexes, as they are now, without loading the rest."""
         between = "SELECT * FROM turns WHERE run = ? AND turn >= ? AND turn < ? ORDER BY turn"
-        return [rows.turn_from(row) for row in self.store.rows(between, self.id, start, stop)]
+        parts = [(run, max(start, first), min(stop, end)) for run, first, end in self.sources]
+        return [rows.turn_from(row) for part in parts if part[1] < part[2] for row in self.store.rows(between, *part)]
+
+    @cached_property
+    def sources(self) -> list[tuple[int, int, int]]:
+        """Each run whose rows hold some of the turns, and which. Imported branches borrow, as a chat has thousands."""
+        found, parent = [(self.id, self._borrowed, 2**62)], self.parent
+        while stop := found[0][1]:
+            run, [[parent, borrowed]] = (
+                parent or 0,
+                self.store.rows("SELECT parent, borrowed FROM runs WHERE id = ?", parent),
+            )
+            if borrowed < stop:
+                found.insert(0, (run, borrowed, stop))
+        return found
 
     @cached_property
     def events(self) -> list[Event]:
@@ -102,15 +122,16 @@ class Run:
     def log(self) -> list[Entry]:
         """Everything that happened, in order."""
         entries: dict[int, Entry] = {}
-        pieces = "SELECT p.*, m.name FROM pieces p LEFT JOIN models m ON m.id = p.model WHERE run = ?"
+        within = "WHERE run = ? AND turn >= ? AND turn < ?"
+        pieces = f"SELECT p.*, m.name FROM pieces p LEFT JOIN models m ON m.id = p.model {within}"
         with self.store.snapshot():
-            for row in self.store.rows("SELECT * FROM turns WHERE run = ?", self.id):
-                turn = rows.turn_from(row)
-                entries[row["first_entry"]] = TurnStarted(turn.index, turn.speaker, turn.heard_by)
-                if turn.ended_by is not None:
-                    entries[row["last_entry"]] = TurnEnded(turn.index, turn.ended_by, turn.measures, turn.marks)
-            for row in self.store.rows(pieces, self.id):
-                entries[row["entry"]] = rows.piece_from(row)
+            for source in self.sources:
+                for row in self.store.rows(f"SELECT * FROM turns {within}", *source):
+                    turn = rows.turn_from(row)
+                    entries[row["first_entry"]] = TurnStarted(turn.index, turn.speaker, turn.heard_by)
+                    if turn.ended_by is not None:
+                        entries[row["last_entry"]] = TurnEnded(turn.index, turn.ended_by, turn.measures, turn.marks)
+                entries |= {row["entry"]: rows.piece_from(row) for row in self.store.rows(pieces, *source)}
             for row in self.store.rows("SELECT * FROM events WHERE run = ?", self.id):
                 entries[row["entry"]] = rows.event_from(row)
         return [entries[number] for number in sorted(entries)]

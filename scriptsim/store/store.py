@@ -44,6 +44,10 @@ class Store:
         members = f"SELECT {SUMMARY} FROM runs WHERE sweep = ? ORDER BY sweep_index"
         return [Run(self, row) for row in self.rows(members, sweep)]
 
+    def runs_between(self, start: int, stop: int) -> list[Run]:
+        between = f"SELECT {SUMMARY} FROM runs WHERE id >= ? AND id < ? ORDER BY id"
+        return [Run(self, row) for row in self.rows(between, start, stop)]
+
     def run(self, run: int | str = "last") -> Run:
         """One run, by its id or as `last`."""
         wanted = str(run).strip().casefold()
@@ -59,6 +63,24 @@ class Store:
 
     def sweep_scenario(self, sweep: int) -> dict[str, Any]:
         return dict(json.loads(self.rows("SELECT scenario FROM sweeps WHERE id = ?", sweep)[0][0]))
+
+    def sweep_size(self, sweep: int) -> int:
+        return int(self.rows("SELECT size FROM sweeps WHERE id = ?", sweep)[0][0])
+
+    def sweep_fork(self, sweep: int) -> dict[str, Any]:
+        """Where all of a sweep's runs part from their parent, if they are forks."""
+        return dict(json.loads(self.rows("SELECT fork FROM sweeps WHERE id = ?", sweep)[0][0] or "{}"))
+
+    def table(self, sql: str, *parameters: object) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """A query's column names, and its rows as plain tuples."""
+        with self._lock, explained(self.path):
+            self._db = self._db or open_to_read(self.path)
+            if self._db is None:
+                return [], []
+            cursor = self._db.conn.cursor()
+            cursor.row_factory = None
+            found = cursor.execute(sql, parameters).fetchall()
+            return [column[0] for column in cursor.description], found
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         """Run a query, with `?` for each parameter."""

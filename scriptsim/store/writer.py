@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from scriptsim.errors import StoreError
+from scriptsim.script.grammar import Grammar
 from scriptsim.script.log import Event, Piece, TurnEnded, TurnStarted
 from scriptsim.script.script import Script
 from scriptsim.script.tape import Tape
+from scriptsim.script.tokens import Token, Window
 from scriptsim.store import rows
 from scriptsim.store.database import explained, open_to_write, writing
 from scriptsim.store.ownership import is_alive, this_process
@@ -43,6 +45,27 @@ class GrowingReading(Protocol):
     saved: SavedReading | None
 
 
+class About(NamedTuple):
+    """All of a reading but its tokens and windows. One that `score` added has a `label`."""
+
+    model: str
+    revision: str
+    backend: str
+    precision: str
+    grammar: Grammar
+    context: int
+    view: tuple[str, ...]
+    label: str | None = None
+    changes: Mapping[str, Any] | None = None
+    home: bool = True
+
+    @classmethod
+    def of(cls, reading: GrowingReading) -> About:
+        source, tape = reading.source, reading.tape
+        made_with = (source.name, source.revision, source.backend, source.precision)
+        return cls(*made_with, tape.grammar, tape.windows.limit, reading.view)
+
+
 @dataclass
 class SavedReading:
     """How much of a reading is in the database."""
@@ -62,6 +85,7 @@ class Origin:
     fork_token: int | None = None
     sweep: int | None = None
     sweep_index: int | None = None
+    trial: int | None = None
     condition: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -71,7 +95,7 @@ class Writer:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._db = open_to_write(path)
-        self.execute, self.execute_many = self._db.conn.execute, self._db.conn.executemany
+        self.execute = self._db.conn.execute
         self._models: dict[tuple[str, str], int] = {}
         self._spelled: dict[int, set[int]] = {}
 
@@ -92,28 +116,54 @@ class Writer:
         statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
         return self.execute(statement, tuple(columns.values())).lastrowid or 0
 
-    def add_sweep(self, scenario: Mapping[str, Any], size: int) -> int:
+    def add_sweep(self, scenario: Mapping[str, Any], size: int, fork: Mapping[str, Any] | None) -> int:
         with self.transaction():
-            return self.insert("sweeps", scenario=rows.to_json(scenario), size=size)
+            return self.insert("sweeps", scenario=rows.to_json(scenario), size=size, fork=fork and rows.to_json(fork))
 
-    def model_id(self, source: Source) -> int:
-        key = (source.name, source.revision)
+    def insert_rows(self, table: str, found: Sequence[Sequence[Any]], on_conflict: str = "ABORT") -> None:
+        if found:
+            self._db.conn.executemany(
+                f"INSERT OR {on_conflict} INTO {table} VALUES ({', '.join('?' * len(found[0]))})", found
+            )
+
+    def model_id(self, about: About) -> int:
+        key = (about.model, about.revision)
         if key not in self._models:
             self.execute("INSERT OR IGNORE INTO models (name, revision) VALUES (?, ?)", key)
             self._models[key] = self.execute("SELECT id FROM models WHERE name = ? AND revision = ?", key).fetchone()[0]
         return self._models[key]
 
-    def grammar_id(self, tape: Tape) -> int:
-        markers = rows.to_json(tape.grammar.to_json())
-        self.execute("INSERT OR IGNORE INTO grammars (format, markers) VALUES (?, ?)", (tape.grammar.name, markers))
-        return int(self.execute("SELECT id FROM grammars WHERE markers = ?", (markers,)).fetchone()[0])
+    def add_reading(self, run: int, about: About) -> int:
+        markers = rows.to_json(about.grammar.to_json())
+        self.execute("INSERT OR IGNORE INTO grammars (format, markers) VALUES (?, ?)", (about.grammar.name, markers))
+        return self.insert(
+            "readings",
+            run=run,
+            model=self.model_id(about),
+            grammar=self.execute("SELECT id FROM grammars WHERE markers = ?", (markers,)).fetchone()[0],
+            view=rows.to_json(about.view),
+            changes=None if about.changes is None else rows.to_json(about.changes),
+            **{key: getattr(about, key) for key in ("backend", "precision", "context", "label", "home")},
+        )
 
-    def spell(self, model: int, tape: Tape, start: int, stop: int) -> None:
-        spelled = self._spelled.setdefault(model, set())
-        new = {other.id: other for token in tape.tokens[start:stop] for other in token.top if other.id not in spelled}
+    def add_tokens(
+        self,
+        reading: int,
+        about: About,
+        start: int,
+        tokens: Sequence[Token],
+        windows: Sequence[Window],
+        *,
+        trusted: bool,
+    ) -> None:
+        """Only spellings that come straight from a model, and so are `trusted`, replace stored ones."""
+        spelled = self._spelled.setdefault(model := self.model_id(about), set())
+        new = {other.id: other for token in tokens for other in token.top if other.id not in spelled}
         spellings = [(model, id, other.spelling if other.partial else other.text) for id, other in new.items()]
-        self.execute_many("INSERT OR IGNORE INTO spellings VALUES (?, ?, ?)", spellings)
+        self.insert_rows("spellings", spellings, "REPLACE" if trusted else "IGNORE")
         spelled.update(new)
+        self.insert_rows("packed_tokens", [rows.token_row(reading, *pair) for pair in enumerate(tokens, start)])
+        self.insert_rows("windows", [(reading, window.start, rows.to_json(window.context)) for window in windows])
 
 
 class RunWriter:
@@ -177,56 +227,36 @@ class RunWriter:
     def _append(self) -> bool:
         """Say whether a turn ended."""
         writer, script = self._writer, self._script
-        models = {reading.source.name: writer.model_id(reading.source) for reading in self._readings}
+        abouts = [About.of(reading) for reading in self._readings]
+        models = {about.model: writer.model_id(about) for about in abouts}
         turns: dict[int, tuple[int, int | None]] = {}
+        events, pieces = [], []
         for number, entry in enumerate(script.log[self._saved :], self._saved):
             if isinstance(entry, Event):
-                event = (self.id, number, entry.turn, entry.token, entry.kind, entry.by, rows.to_json(entry.data))
-                writer.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", event)
+                events.append(rows.event_row(self.id, number, entry))
                 continue
             if isinstance(entry, TurnStarted):
                 self._first_entry = number
             elif isinstance(entry, Piece):
-                piece = rows.piece_row(self.id, number, entry, models)
-                writer.execute(f"INSERT INTO pieces VALUES ({', '.join('?' * 11)})", piece)
+                pieces.append(rows.piece_row(self.id, number, entry, models))
             turns[entry.turn] = (self._first_entry, number if isinstance(entry, TurnEnded) else None)
-        writer.execute_many(
-            f"INSERT OR REPLACE INTO turns VALUES ({', '.join('?' * 15)})",
-            [rows.turn_row(self.id, script.turns[index], *entries) for index, entries in turns.items()],
-        )
+        writer.insert_rows("events", events)
+        writer.insert_rows("pieces", pieces)
+        changed = [rows.turn_row(self.id, script.turns[index], *entries) for index, entries in turns.items()]
+        writer.insert_rows("turns", changed, "REPLACE")
         self._saved = len(script.log)
-        for reading in self._readings:
-            self._append_reading(reading, models[reading.source.name])
+        for reading, about in zip(self._readings, abouts, strict=True):
+            self._append_reading(reading, about)
         return any(last is not None for _, last in turns.values())
 
-    def _append_reading(self, reading: GrowingReading, model: int) -> None:
+    def _append_reading(self, reading: GrowingReading, about: About) -> None:
         writer, tape, view = self._writer, reading.tape, reading.view
-        if reading.saved is None:
-            id = writer.insert(
-                "readings",
-                run=self.id,
-                model=model,
-                grammar=writer.grammar_id(tape),
-                backend=reading.source.backend,
-                precision=reading.source.precision,
-                context=tape.windows.limit,
-                view=rows.to_json(view),
-            )
-            reading.saved = SavedReading(id, view)
-        saved = reading.saved
+        saved = reading.saved = reading.saved or SavedReading(writer.add_reading(self.id, about), view)
         if saved.view != view:
             writer.execute("UPDATE readings SET view = ? WHERE id = ?", (rows.to_json(view), saved.id))
             saved.view = view
-        if saved.tokens == reading.scored:
-            return
-        writer.spell(model, tape, saved.tokens, reading.scored)
-        writer.execute_many(
-            f"INSERT INTO packed_tokens VALUES ({', '.join('?' * 16)})",
-            [rows.token_row(saved.id, n, tape.tokens[n]) for n in range(saved.tokens, reading.scored)],
-        )
-        windows = [window for window in tape.windows.all[saved.windows :] if window.start < reading.scored]
-        writer.execute_many(
-            "INSERT INTO windows VALUES (?, ?, ?)",
-            [(saved.id, window.start, rows.to_json(window.context)) for window in windows],
-        )
-        saved.tokens, saved.windows = reading.scored, saved.windows + len(windows)
+        if saved.tokens < reading.scored:
+            tokens = tape.tokens[saved.tokens : reading.scored]
+            windows = [window for window in tape.windows.all[saved.windows :] if window.start < reading.scored]
+            writer.add_tokens(saved.id, about, saved.tokens, tokens, windows, trusted=True)
+            saved.tokens, saved.windows = reading.scored, saved.windows + len(windows)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scriptsim.errors import ScenarioError
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from scriptsim.scenario.schema import Scenario
 
 MORE_TURNS = 8
+CHAT_TURNS = 10_000
 
 
 class Choice(NamedTuple):
@@ -39,11 +41,15 @@ class Beginning:
 
 def one_scene(name: ScenarioLike, seed: int | None, changes: Mapping[str, Any], speaker: str | None) -> Scenario:
     """Load a scenario to play live, with a person as the author of `speaker`."""
+    from scriptsim.scenario.cards import is_card
     from scriptsim.scenario.keys import join_key
     from scriptsim.scenario.loading import load
 
     casting = {} if speaker is None else {join_key("cast", speaker, "author"): HUMAN}
     scenario = load(name, seed=seed, set={**changes, **casting})
+    if speaker is None and isinstance(name, str) and is_card(Path(name)):  # its first speaker is the person
+        endless = {} if "limits.turns" in changes else {"limits.turns": CHAT_TURNS}
+        scenario = load(scenario, set={join_key("cast", next(iter(scenario.cast)), "author"): HUMAN, **endless})
     if scenario.sweep:
         raise ScenarioError(
             f"{scenario.name} is a sweep. Use `scriptsim run`, or play one scene with --set sweep={{}}."
@@ -69,7 +75,8 @@ def new_scene(scenario: Scenario | str, store: Store) -> Beginning:
 def playing_on(run: Run) -> Beginning:
     """Resume an unfinished run. A finished one is forked at its end, with room for more turns."""
     if run.status == "finished":
-        more = {"limits.turns": max(run.turn_count - len(run.scenario.get("opening", ())), 0) + MORE_TURNS}
+        played = 0 if run.imported else max(run.turn_count - len(run.scenario.get("opening", ())), 0)
+        more = {"limits.turns": played + MORE_TURNS}
         return _fork(run, run.turn_count, lambda: _stage().fork(run.id, run.turn_count, set=more, db=run.store.path))
     return Beginning(f"Resuming run {run.id}", lambda: _stage().resume(run.id, db=run.store.path))
 

@@ -71,7 +71,9 @@ class Inspection:
         if own is None or turn is None or self.stop.part == "header" or self.token is None:
             return []
         opinions = []
-        for reading in [reading for reading in self.document.run.readings if reading.id != own.id][:MOST_OPINIONS]:
+        others = [reading for reading in self.document.run.readings if reading.id != own.id]
+        others.sort(key=lambda reading: bool(reading.label) and turn.viewer not in reading.view)
+        for reading in others[:MOST_OPINIONS]:
             tokens = self.document.tokens(reading, turn.index)[1]
             line = [token for token in tokens if token.part == "line"]
             opinions.append(Opinion(reading, self._counterparts(tokens), line))

@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
+from scriptsim.script import display
 from scriptsim.script.display import printable, visible
 from scriptsim.script.log import Event
 from scriptsim.store.reading import Reading
@@ -53,7 +54,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def short_model(name: str) -> str:
-    return one_line(name.rstrip("/").rpartition("/")[2])
+    return one_line(display.short_model(name))
 
 
 def view_name(reading: Reading) -> str:

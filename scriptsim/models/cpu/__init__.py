@@ -13,8 +13,6 @@ from scriptsim.models.cpu.architecture import read_architecture
 from scriptsim.models.protocol import Checkpoint, Model, Precision
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import ArrayLike, NDArray
     from torch import Tensor
 
     from scriptsim.models.cpu.statistics import Summary

@@ -11,7 +11,8 @@ from scriptsim.store.reading import Reading
 from scriptsim.store.run import Run
 from scriptsim.tui import wording
 from scriptsim.tui.background import query, tell
-from scriptsim.tui.colourings import COLOURINGS, SURPRISING
+from scriptsim.tui.colourings import COLOURINGS, SURPRISING, Colouring
+from scriptsim.tui.contrast import Contrast
 from scriptsim.tui.forking import Forking
 from scriptsim.tui.screens.ask import Ask
 from scriptsim.tui.screens.choose import Choose
@@ -32,6 +33,7 @@ class ReaderScreen(Page):
     BINDINGS = [
         Binding("c", "colour(1)", "Colour", tooltip="By probability, surprise, rank, author, echo…"),
         Binding("C", "colour(-1)", "Previous colouring", show=False),
+        Binding("b", "contrast", "Contrast", show=False, tooltip="Colour by what another reading finds likelier"),
         Binding("r", "raw", "Raw", tooltip="Exactly what this speaker's model saw, or back"),
         Binding("v", "view", "View", show=False, tooltip="Choose any speaker's raw view"),
         Binding("slash", "search", "Search", tooltip="Find text in the script"),
@@ -76,7 +78,20 @@ class ReaderScreen(Page):
         Forking(self.app, event.inspection).offer(first=event.alternative)
 
     def action_colour(self, by: int) -> None:
-        colouring = COLOURINGS[(COLOURINGS.index(self.view.colouring) + by) % len(COLOURINGS)]
+        now = COLOURINGS.index(self.view.colouring) if self.view.colouring in COLOURINGS else -by
+        self._colour(COLOURINGS[(now + by) % len(COLOURINGS)])
+
+    def action_contrast(self) -> None:
+        document = self.view.document
+        own = document[self.view.cursor.turn].reading
+        readers = dict.fromkeys(one.reader for one in document.run.readings if own and one.reader != own.reader)
+        if not readers:
+            tell(self, "There is no second reading to contrast. `scriptsim score` adds one.")
+            return
+        dialog = Choose("Contrast with the reading by", [(reader, "", reader) for reader in readers])
+        self.app.push_screen(dialog, lambda reader: self._colour(Contrast(reader)) if reader else None)
+
+    def _colour(self, colouring: Colouring) -> None:
         for view in self.views:
             view.colouring = colouring
             view.repaint()
@@ -95,7 +110,7 @@ class ReaderScreen(Page):
         view = self.view
         readings: list[Reading | None] = [None, *view.document.run.readings]
         options = [
-            (f"{wording.view_name(reading)}, raw", f"read by {wording.short_model(reading.model)}", number)
+            (f"{wording.view_name(reading)}, raw", f"read by {reading.reader}", number)
             if reading
             else ("The clean script", "each line as its own speaker read it", number)
             for number, reading in enumerate(readings)

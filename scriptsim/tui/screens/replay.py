@@ -85,7 +85,7 @@ class ReplayScreen(ReaderScreen):
 
     def update(self) -> None:
         run, view, raw = self.run, self.view, self.view.document.raw
-        details = f"raw: {wording.view_name(raw)} · {wording.short_model(raw.model)}" if raw else wording.origin(run)
+        details = f"raw: {wording.view_name(raw)} · {wording.one_line(raw.reader)}" if raw else wording.origin(run)
         status = f"{wording.STATUS_MARKS[run.status]} {run.status}"
         self._title.show(wording.run_title(run), details or f"seed {run.seed}", status)
         self.inspector.show(view.inspect(view.hovered))

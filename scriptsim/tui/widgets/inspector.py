@@ -142,7 +142,7 @@ class Inspector(Scrolled):
         yield from self._heading("Other readings", "  this    line")
         for reading, tokens, line in seen.opinions:
             names = [wording.view_name(reading)] * (reading.view != own.view)
-            names += [wording.short_model(reading.model)] * (reading.model != own.model or not names)
+            names += [wording.one_line(reading.reader)] * (reading.reader != own.reader or not names)
             name = wording.fitted(" · ".join(names), self._width - 15)
             if seen.passage.turn and not seen.passage.turn.is_heard_by(reading.view[0]):
                 yield [(name, PLAIN), ("did not hear".rjust(15), self.palette.muted)]

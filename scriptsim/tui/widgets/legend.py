@@ -22,7 +22,7 @@ class Legend(Painted):
         if document.raw and len(document.raw.windows) > 1:
             cells += [("  ", PLAIN), ("out of the window", palette.muted + SLID_OUT)]
         if sum(cell_len(text) for text, _ in cells) + len(colouring.meaning) + 2 <= self.size.width:
-            cells.append((f"  {colouring.meaning}", palette.muted))
+            cells.append((f"  {wording.one_line(colouring.meaning)}", palette.muted))
         yield cells
 
     async def on_click(self) -> None:

@@ -1,0 +1,113 @@
+"""Dialogue in plain text. A colon in a line is common, so a cue must look like the file's other cues."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+import scriptsim
+
+TIME = r"\d{1,2}[:.]\d\d(?:[:.]\d+)*(?:\s?[ap]\.?m\.?)?"
+DATE = r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(?:\d{1,2} \p{L}{3,9}|\p{L}{3,9} \d{1,2}),? \d{4})"
+STAMP = rf"(?:{DATE}[, T]*)?{TIME}"
+NAME = r"\p{L}[\p{L}\p{M}\p{N}\p{So}'’._&#@ -]{0,39}?"
+CUE = regex.compile(
+    rf"(?:[\[(]?{STAMP}[\])]?(?: -)? )?(?:\*\*)?({NAME})(?: ?[\[(](?:{STAMP}|[^()]{{1,20}})[\])])?(?:\*\*)? ?"
+    r"(?::(?:\*\*)?(?:\s+|$)|：\s*)(.*)",
+    regex.IGNORECASE,
+)
+BARE_NAME = regex.compile(rf"{NAME}(?<![.])")
+STAGE_DIRECTION = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+FRONT_MATTER = {"title", "author", "date", "source", "subject", "recorded", "location", "participants", "transcript"}
+MOST_WORDS = 5
+
+
+class Cue(NamedTuple):
+    row: int
+    name: str
+    text: str
+    after_gap: bool
+
+
+class PlainText(scriptsim.Importer):
+    """`Name: line`, or the name on a line of its own. A paragraph in brackets is narration."""
+
+    def recognises(self, file: scriptsim.IncomingFile) -> bool:
+        return not file.is_json
+
+    def read(self, file: scriptsim.IncomingFile) -> Iterator[scriptsim.Found]:
+        rows = [row.rstrip() for row in file.text.split("\n")]
+        cues = _believable(_candidates(rows)) or _bare_cues(rows)
+        if not cues:
+            file.refuse("", "it holds no conversation: no line starts with a name and a colon, as in `Ann: Hello`.")
+        top, turns = _paragraphs(rows[: cues[0].row]), list[scriptsim.Said]()
+        while top and (direction := _direction(top[-1])):
+            turns.insert(0, direction)
+            top.pop()
+        yield from [scriptsim.Skipped("paragraph above the first speech", "line 1")] * len(top)
+        for cue, stop in zip(cues, [*(cue.row for cue in cues[1:]), len(rows)], strict=True):
+            paragraphs, after = _paragraphs([cue.text, *rows[cue.row + 1 : stop]]), list[scriptsim.Said]()
+            while len(paragraphs) > 1 and (direction := _direction(paragraphs[-1])):
+                after.insert(0, direction)
+                paragraphs.pop()
+            if paragraphs:
+                turns += [scriptsim.Said(cue.name, "\n\n".join(paragraphs)), *after]
+            else:
+                yield scriptsim.Skipped("speech with no text", f"line {cue.row + 1}")
+        yield scriptsim.Conversation(turns)
+
+
+def _candidates(rows: Sequence[str]) -> list[Cue]:
+    found = []
+    for number, row in enumerate(rows):
+        if (":" in row or "：" in row) and (cue := CUE.fullmatch(row.lstrip())) and len(cue[1].split()) <= MOST_WORDS:
+            found.append(Cue(number, " ".join(cue[1].split()), cue[2], number == 0 or not rows[number - 1]))
+    while found and found[0].name.casefold() in FRONT_MATTER and Counter(one.name for one in found)[found[0].name] == 1:
+        del found[0]
+    least = min((_indent(rows[cue.row]) for cue in found), default=0)
+    return [cue for cue in found if _indent(rows[cue.row]) < least + 2]  # an indented row carries on a speech
+
+
+def _believable(cues: list[Cue]) -> list[Cue]:
+    """Keep the cues of the file's own style, and any other whose name has such a cue."""
+    gapped = sum(cue.after_gap for cue in cues[1:]) > len(cues[1:]) / 2
+    placed = [cue for cue in cues if cue.after_gap or not gapped or cue is cues[0]]
+    alone = sum(not cue.text for cue in placed) > len(placed) / 2
+    usual = [cue for cue in placed if not (alone and cue.text)]
+    counts = Counter(cue.name for cue in usual)
+    capitals = sum(not cue.name[0].islower() for cue in usual) > len(usual) / 2
+
+    def is_name(cue: Cue) -> bool:
+        if counts[cue.name] > 1 or (alone and gapped):
+            return True
+        words = cue.name.split()
+        titled = not (words[0][0].islower() or words[-1][0].islower())
+        return (titled or (len(words) == 1 and not capitals)) and (alone or bool(cue.text))
+
+    names = {cue.name for cue in usual if is_name(cue)}
+    return [cue for cue in (usual if alone and gapped else cues) if cue.name in names]
+
+
+def _bare_cues(rows: Sequence[str]) -> list[Cue]:
+    """Paragraphs that start with a name alone. One name must come again, or any headed prose would pass."""
+    starts = (n for n in range(len(rows) - 1) if rows[n + 1] and (n == 0 or not rows[n - 1]))
+    cues = [Cue(n, rows[n].strip(), "", True) for n in starts if BARE_NAME.fullmatch(rows[n].strip())]
+    cues = [cue for cue in cues if len(cue.name.split()) < MOST_WORDS]
+    return cues if len({cue.name for cue in cues}) < len(cues) else []
+
+
+def _indent(row: str) -> int:
+    return len(row.expandtabs()) - len(row.expandtabs().lstrip())
+
+
+def _paragraphs(rows: Sequence[str]) -> list[str]:
+    return [text for text in re.split(r"\n{2,}", "\n".join(map(str.strip, rows)).strip()) if text]
+
+
+def _direction(paragraph: str) -> scriptsim.Said | None:
+    found = STAGE_DIRECTION.fullmatch(paragraph)
+    return scriptsim.Said(None, found[1] or found[2] or "") if found else None

@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scriptsim.cli.options import AsJson, Database, Plugins
+
+if TYPE_CHECKING:
+    from scriptsim.store.run import Run
+
+
+def import_file(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A chat log, export, screenplay, text or CSV file.")],
+    format: Annotated[
+        str | None, typer.Option(help="An importer from `scriptsim plugins`. Default: recognise it.")
+    ] = None,
+    plugins: Plugins = None,
+    as_json: AsJson = False,
+    db: Database = None,
+) -> None:
+    """Store a file's conversations as runs. No model is loaded."""
+    from scriptsim.cli import output
+
+    runs = bring_in(file, format, db)
+    for run in runs if as_json else ():
+        output.print_json(run.to_dict())
+    if not runs[0].readings:
+        output.tell(f"To see it as a model does: scriptsim score {runs[0].id}{' --sweep' * bool(runs[0].sweep)}")
+
+
+def bring_in(file: Path, format: str | None, db: Path | None) -> list[Run]:
+    from scriptsim.api import importing
+    from scriptsim.cli import output
+    from scriptsim.cli.progress import Bar
+
+    with Bar("Importing", "conversations") as bar:
+        done = importing.import_file(file, format=format, db=db, progress=bar.show)
+    counts = {"conversation": len(done.runs) - done.forks, "fork": done.forks, "turn": done.turns}
+    read = ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for what, count in counts.items() if count)
+    ids = f"run {done.runs[0].id}" if len(done.runs) == 1 else f"runs {done.runs[0].id} to {done.runs[-1].id}"
+    output.tell("\n  skipped ".join([f"Read {file.name} as {done.format}: {read}, in {ids}.", *done.omissions()]))
+    return done.runs

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scriptsim.cli.importing import bring_in
+from scriptsim.cli.options import AsJson, Changes, Database, Plugins
+
+
+def score(
+    what: Annotated[str, typer.Argument(metavar="RUN|FILE", help="A run's id, `last`, or a file to import first.")],
+    model: Annotated[str | None, typer.Option(metavar="M", help="A hub name or a folder. Default: the run's.")] = None,
+    changes: Changes = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What reports and the TUI call the reading.")
+    ] = None,
+    whole_sweep: Annotated[bool, typer.Option("--sweep", help="Score each finished run of its sweep.")] = False,
+    plugins: Plugins = None,
+    as_json: AsJson = False,
+    db: Database = None,
+) -> None:
+    """Add a reading under any model, persona, format or labels. The script never changes."""
+    from scriptsim.api import scoring
+    from scriptsim.cli import output
+    from scriptsim.cli.progress import Bar
+    from scriptsim.scenario.loading import parse_assignments
+    from scriptsim.store.store import Store
+
+    assignments, store = parse_assignments(changes or []), Store(db)
+    scoring.check_changes(assignments)
+    if what.isdecimal() or what.casefold() == "last":
+        runs = [run := store.run(what)]
+        if whole_sweep and run.sweep:
+            runs = [run for run in store.runs(sweep=run.sweep) if run.status == "finished"]
+    else:
+        runs = [run for run in bring_in(Path(what), None, db) if run.parent is None]
+    with Bar("Scoring") as bar:
+        runs = scoring.score(runs, model=model, set=assignments, label=label, progress=bar.show)
+    for run in runs if as_json else ():
+        output.print_json(run.to_dict())
+    if runs:
+        output.tell(
+            f"Scored {len(runs):,} run{'s' * (len(runs) != 1)}. See `scriptsim replay {runs[0].id}`, or `report`."
+        )

@@ -1,0 +1,110 @@
+"""A report on a run, or on its whole sweep."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from scriptsim.errors import ScriptsimError, StoreError, unknown
+from scriptsim.files.disk import write_file
+from scriptsim.files.tables import as_cell
+from scriptsim.plugin.options import Fault
+from scriptsim.report.observations import Observations
+from scriptsim.report.tables import Table, tabulate
+from scriptsim.scenario.queries import Query
+from scriptsim.store.run import Run
+
+USUAL_MEASURES = ("surprise", "echo", "loop")
+MOST_LINES = 100
+FIGURE_FORMATS = ("svg", "pdf", "png")
+
+
+class Report:
+    """The tables that the scenario asks for under `report`, or else the usual ones.
+
+    `measure` asks for others. `by`, `where`, `against`, `control` and `given` apply to every table.
+    """
+
+    def __init__(self, run: Run, measure: str | Sequence[str] = (), **options: Any) -> None:
+        every = [run] if run.sweep is None else run.store.runs(sweep=run.sweep)
+        self.scenario = run.scenario if run.sweep is None else run.store.sweep_scenario(run.sweep)
+        self.runs = [one for one in every if one.status == "finished" or run.sweep is None]
+        if not self.runs:
+            raise StoreError(f"no run of this sweep has finished. Carry on with: scriptsim resume {run.id}")
+        self.missing = 0 if run.sweep is None else run.store.sweep_size(run.sweep) - len(self.runs)
+        self._seen = Observations(self.runs)
+        measures = [measure] if isinstance(measure, str) else measure
+        asked = [{"measure": name} for name in measures] or self.scenario.get("report") or self._usual(options)
+        self.tables = [self._answer({**query, **options}, retitled=bool(options)) for query in asked]
+
+    @property
+    def title(self) -> str:
+        return str(self.scenario["name"])
+
+    @property
+    def summary(self) -> str:
+        count, first = len(self.runs), self.runs[0]
+        if first.sweep is None:
+            return f"Run {first.id}, {first.status}. One run gives no intervals; for those, sweep over repeats."
+        missing = f" {self.missing:,} more failed or have not finished, and are left out." * bool(self.missing)
+        return f"Sweep {first.sweep}: {count:,} run{'s' * (count != 1)}, with 95% bootstrap intervals.{missing}"
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """All the tables as one."""
+        frames = [table.frame.assign(table=table.title, quantity=table.quantity) for table in self.tables]
+        first = dict.fromkeys(["table", "quantity", *(name for table in self.tables for name in table.by)])
+        joined = pd.concat([frame.astype(object) for frame in frames], ignore_index=True)
+        return joined[[*first, *(name for name in joined.columns if name not in first)]]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a page (.html), the figures (.svg, .pdf, .png) or the numbers (.csv)."""
+        format = Path(path).suffix.removeprefix(".").casefold()
+        if format == "csv":
+            cells = self.frame.map(as_cell).rename(columns=as_cell)
+            write_file(path, cells.to_csv(index=False).encode("utf-8-sig"))
+        elif format == "html":
+            write_file(path, self.to_html().encode())
+        elif format in FIGURE_FORMATS:
+            from scriptsim.report.figures import draw
+
+            draw(self.tables, drawn := io.BytesIO(), format)
+            write_file(path, drawn.getvalue())
+        else:
+            raise ScriptsimError(f"{path}: {unknown('kind of report', format, ['html', 'csv', *FIGURE_FORMATS])}")
+
+    def to_html(self) -> str:
+        from scriptsim.report.page import page
+
+        return page(self)
+
+    def _usual(self, options: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+        seen = self._seen
+        known = {*seen.measures(), *(["surprise"] if len(seen.frames.readings) else [])}
+        measures = [name for name in USUAL_MEASURES if name in known]
+        if not measures:
+            raise StoreError(f"no model has read this yet. Add a reading with: scriptsim score {self.runs[0].id}")
+        queries: list[Mapping[str, Any]] = [{"measure": name} for name in [*seen.probes(), *measures]]
+        step = int(seen.turns["turn"].max()) // 12 + 1
+        by = [*(["condition"] if seen.keys else []), "turn" if step == 1 else f"turn/{step}"]
+        if "by" in options:
+            return queries
+        queries.append({"measure": measures[0], "by": by})
+        if len({reading.reader for reading in self.runs[0].readings}) > 1:
+            by = ["turn", "line"] if len(self.runs) == 1 and self.runs[0].turn_count <= MOST_LINES else ["speaker"]
+            queries.append({"measure": "line_surprise", "by": [*by, "reader"]})
+        return queries
+
+    def _answer(self, query: Mapping[str, Any], *, retitled: bool) -> Table:
+        try:
+            return tabulate(Query.model_validate({**query, **({"title": ""} if retitled else {})}), self._seen)
+        except (Fault, ValidationError) as error:
+            fault = error if isinstance(error, Fault) else Fault.first_in(error)
+            place = "".join(f"{part}: " for part in fault.path)
+            raise ScriptsimError(f"cannot report {query.get('measure')}: {place}{fault}") from None

@@ -1,0 +1,172 @@
+"""Answer one query: group a number's rows, and estimate each group and its difference from the control."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from scriptsim.errors import unknown
+from scriptsim.plugin.options import Fault, match_name
+from scriptsim.report import statistics
+from scriptsim.report.observations import TURN, Frame, Observations
+from scriptsim.scenario.grid import CONDITION
+from scriptsim.scenario.queries import Query, number_range, split_bins
+
+MOST_GROUPS = 5000
+MOST_ANSWERS = 50
+NO_CONTROL = "none"
+INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position")
+SUMS = ["_count", "_y", "_x", "_xy", "_xx"]
+DIFFERENCE = ["difference", "difference_low", "difference_high"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has a row for each group: its `by` columns, `runs`, `value`, `low` and `high`.
+
+    With a control it also has `difference`, `difference_low`, `difference_high` and `pairs`. A binned column holds each
+    bin's start, and has the bin's mean beside it as `NAME_mean`.
+    """
+
+    title: str
+    measure: str
+    quantity: str
+    note: str
+    by: list[str]
+    widths: dict[str, float]
+    control: dict[str, Any]
+    frame: pd.DataFrame
+
+    def label(self, column: str, value: Any) -> str:
+        if width := self.widths.get(column):
+            return f"{value:g}–{value + width:g}"
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def tabulate(query: Query, seen: Observations) -> Table:
+    parts = [split_bins(name) for name in query.by or [CONDITION if seen.keys else "speaker"]]
+    widths = {name: width for name, width in parts if width}
+    by = [key for name, _ in parts for key in (seen.keys or [name] if name == CONDITION else [name])]
+    by = list(dict.fromkeys(by))
+    if query.measure in seen.open_probes() and "answer" not in {*by, *query.where}:
+        by.append("answer")
+    wanted = list(dict.fromkeys([*by, *query.where, *filter(None, [query.against])]))
+    rows = seen.of(query.measure, wanted, _control(query.control, seen.runs, seen.keys, seen.keys, strict=False))
+    for name in wanted:
+        rows = rows if name in rows and name not in INTERNAL else _joined(rows, name, query.measure, seen)
+    rows, notes = _filtered(rows.dropna(subset=wanted), query)
+    if "answer" in by and rows["answer"].nunique() > MOST_ANSWERS:
+        rows = rows[rows["answer"].isin(rows.groupby("answer")["value"].sum().nlargest(MOST_ANSWERS).index)]
+        notes.append(f"the {MOST_ANSWERS} likeliest answers")
+    for name in [*widths, *filter(None, [query.against])]:
+        if not is_numeric_dtype(rows[name]):
+            raise Fault(f"{name} is not a number, so it cannot be put in bins or be what a slope is against.")
+    rows = rows.assign(**dict(zip(SUMS, _terms(rows, query.against), strict=True)))
+    for name, width in widths.items():
+        rows = rows.assign(**{f"{name}_mean": rows[name], name: (np.floor(rows[name] / width + 1e-9) * width).round(9)})
+    control = _control(query.control, rows, by, [*seen.keys, "reader", "reading"], strict=True)
+    statistic = statistics.slope if query.against else statistics.mean
+    frame = Frame(list(_estimates(rows, by, [f"{name}_mean" for name in widths], control, statistic)))
+    quantity = f"slope of {query.measure} against {query.against}" if query.against else query.measure
+    notes += [f"paired differences from {key} = {value}" for key, value in control.items()]
+    title = query.title or f"{quantity} by {', '.join(by)}"
+    return Table(title, query.measure, quantity, "; ".join(notes), by, widths, control, _in_order(frame, rows, by))
+
+
+def _joined(rows: Frame, name: str, measure: str, seen: Observations) -> Frame:
+    """Bring in another number's mean for the same turn or, if it comes only once in a run, for the same run."""
+    if name not in seen.names():
+        known = [column for column in rows if isinstance(column, str) and column not in INTERNAL]
+        raise Fault(
+            f"{measure} has {unknown('column', name, [*known, 'line', 'reader', 'reading', 'view', *seen.names()])}"
+        )
+    other = seen.of(name, (), {}).groupby(TURN)["value"].mean().rename(name)
+    once = other.index.get_level_values("run").is_unique and rows.groupby("run")["turn"].nunique().max() == 1
+    return rows.join(other.droplevel("turn"), on="run") if once else rows.join(other, on=TURN)
+
+
+def _filtered(rows: Frame, query: Query) -> tuple[Frame, list[str]]:
+    notes = []
+    for name, values in query.where.items():
+        if len(rows):
+            rows = rows[np.any([_matches(rows[name], name, value) for value in values], axis=0)]
+        notes.append(f"{name} is {' or '.join(values)}")
+    if rows.empty:
+        raise Fault(f"no turn has a value of {query.measure}{' where ' * bool(notes)}{' and '.join(notes)}.")
+    if not query.given and rows["given"].any() and not rows["given"].all():
+        rows = rows[~rows["given"]]
+        notes.append("given turns left out")
+    return rows, notes
+
+
+def _matches(column: pd.Series[Any], name: str, value: str) -> pd.Series[bool]:
+    if not is_numeric_dtype(column):
+        return column == match_name(name, value, column.unique())
+    if (bounds := number_range(value)) is None:
+        raise Fault(f"{name} is a number, so {value!r} cannot match. Give a number, or a range such as 2..5.")
+    return column.between(*bounds)
+
+
+def _terms(rows: Frame, against: str | None) -> Sequence[Any]:
+    x = rows[against] - rows[against].mean() if against else 0.0
+    return 1.0, rows["value"], x, x * rows["value"], x * x
+
+
+def _control(named: str | None, rows: Frame, by: list[str], keys: list[str], *, strict: bool) -> dict[str, Any]:
+    """The column and value that others are compared with. By default it is `control`, or the first swept value."""
+    if named is None:
+        key = next((key for key in by if key in keys and rows[key].nunique() > 1), None)
+        values = [] if key is None else rows[key].unique().tolist()
+        return {} if key is None else {key: "control" if "control" in values else values[0]}
+    options = {
+        spelling: {key: value}
+        for key in reversed(by)
+        for value in rows[key].unique().tolist()
+        for text in {str(value), f"{value:g}" if isinstance(value, float) else str(value)}
+        for spelling in (text, f"{key}={text}")
+    }
+    if named in options or (strict and named.casefold() != NO_CONTROL):
+        return options[match_name("control", named, options)]
+    return {}
+
+
+def _estimates(
+    rows: Frame, by: list[str], means: list[str], control: dict[str, Any], statistic: statistics.Statistic
+) -> Iterator[dict[str, Any]]:
+    grouped = rows.groupby(by, sort=False)
+    if grouped.ngroups > MOST_GROUPS:
+        raise Fault(f"this makes {grouped.ngroups:,} groups, and {MOST_GROUPS:,} is the most. Bin them, as in turn/10.")
+    about = grouped.agg(runs=("run", "nunique"), **{name: (name, "mean") for name in means}).reset_index()
+    sums = rows.assign(_group=grouped.ngroup()).groupby(["_group", "trial"])[SUMS].sum()
+    starts = np.flatnonzero(np.diff(sums.index.get_level_values(0))) + 1
+    trials, blocks = np.split(sums.index.get_level_values(1).to_numpy(), starts), np.split(sums.to_numpy(), starts)
+    groups = [{str(name): value for name, value in group.items()} for group in about.to_dict("records")]
+    numbers = {tuple(group[name] for name in by): number for number, group in enumerate(groups)}
+    for number, group in enumerate(groups):
+        found = group | statistics.estimate(statistic, blocks[number])._asdict()
+        other = numbers.get(tuple((group | control)[name] for name in by), number)
+        if control:
+            _, mine, theirs = np.intersect1d(trials[number], trials[other], return_indices=True)
+            paired = statistics.estimate(statistic, blocks[number][mine], blocks[other][theirs])
+            compared = other != number and len(mine) > 0
+            found |= dict(zip(DIFFERENCE, paired if compared else [np.nan] * 3, strict=True))
+            found["pairs"] = len(mine) * compared
+        yield found
+
+
+def _in_order(frame: Frame, rows: Frame, by: list[str]) -> Frame:
+    """Numbers rise, answers fall by their value, and the rest are as they first came."""
+
+    def place(column: pd.Series[Any]) -> pd.Series[Any]:
+        if column.name == "answer":
+            return -frame.groupby("answer")["value"].transform("mean")
+        if is_numeric_dtype(column):
+            return column
+        return column.map({value: number for number, value in enumerate(rows[column.name].unique())})
+
+    return frame.sort_values(by, key=place, kind="stable", ignore_index=True)

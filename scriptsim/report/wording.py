@@ -1,0 +1,41 @@
+"""A table's numbers as text, for the terminal and the page."""
+
+import math
+from collections.abc import Iterator
+
+from scriptsim.report.tables import DIFFERENCE, Table
+
+MOST_ROWS = 200
+
+
+def headings(table: Table) -> list[str]:
+    compared = ["difference", "95% interval"] if table.control else []
+    return [*table.by, "runs", "slope" if table.quantity != table.measure else table.measure, "95% interval", *compared]
+
+
+def cells(table: Table) -> Iterator[list[str]]:
+    for row in table.frame.head(MOST_ROWS).to_dict("records"):
+        found = [*(table.label(name, row[name]) for name in table.by), f"{row['runs']:,}"]
+        found += _estimate(row["value"], row["low"], row["high"], row["runs"], "")
+        if table.control:
+            difference, low, high = (row[name] for name in DIFFERENCE)
+            found += _estimate(difference, low, high, row["pairs"], "+")
+        yield found
+
+
+def footnote(table: Table) -> str:
+    left = len(table.frame) - MOST_ROWS
+    return "; ".join(filter(None, [table.note, f"{left:,} more rows are in the CSV" if left > 0 else ""]))
+
+
+def _estimate(value: float, low: float, high: float, count: int, sign: str) -> list[str]:
+    """With as many decimals as show two digits of the interval's width."""
+    if math.isnan(value):
+        return ["", ""]
+    if math.isnan(low):
+        return [
+            f"{round(value, 9) + 0.0:{sign},.{0 if abs(value) >= 1000 else 3}{'f' if abs(value) >= 1000 else 'g'}}",
+            "all alike" * (count > 1),
+        ]
+    decimals = min(max(1 - math.floor(math.log10(high - low)), 0), 8)
+    return [f"{value:{sign},.{decimals}f}", f"{low:{sign},.{decimals}f} to {high:{sign},.{decimals}f}"]
