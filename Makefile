@@ -17,6 +17,7 @@ test: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q scriptsim plugins
 	touch $@
 
 # Pins the newest versions that pyproject.toml allows, with the torch named here.

@@ -1,6 +1,7 @@
 """Time whole commands, as a user would start them: `python benchmarks/commands.py [JOB ...]`."""
 
 import json
+import multiprocessing
 import os
 import random
 import statistics
@@ -134,4 +135,6 @@ if __name__ == "__main__":
     for job in [job for job in JOBS if job.__name__ in sys.argv[1:]] or JOBS:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["SCRIPTSIM_DB"] = str(Path(folder) / "runs.db")
-            job()
+            # A command's peak memory counts that of the process which started it, so each job has a fresh one.
+            (process := multiprocessing.get_context("spawn").Process(target=job)).start()
+            process.join()

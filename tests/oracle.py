@@ -106,3 +106,7 @@ def texts_of(run):
 
 def drawn_tokens(run):
     return [token for reading in run.readings for token in reading.tokens if token.decoder]
+
+
+def said(run):
+    return [(turn.speaker, turn.text) for turn in run.turns]

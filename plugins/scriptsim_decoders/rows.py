@@ -7,15 +7,14 @@ from functools import lru_cache
 from math import inf
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
     from torch import Tensor
 
 
 def keep_only(logits: Tensor, ids: Tensor | list[int]) -> Tensor:
-    row, places = logits.numpy(), np.asarray(ids, int)
+    row, places = logits.numpy(), ids if isinstance(ids, list) else ids.numpy()
     kept = row[places]
     row.fill(-inf)
     row[places] = kept
@@ -24,7 +23,7 @@ def keep_only(logits: Tensor, ids: Tensor | list[int]) -> Tensor:
 
 def keep_from(logits: Tensor, least: float) -> Tensor:
     row = logits.numpy()
-    np.copyto(row, -inf, where=row < least)
+    row[row < least] = -inf
     return logits
 
 
@@ -35,6 +34,8 @@ def rule_out(logits: Tensor, ids: Iterable[int]) -> Tensor:
 
 @lru_cache(maxsize=32)
 def _places(ids: frozenset[int]) -> NDArray[np.int64]:
+    import numpy as np
+
     return np.fromiter(ids, np.int64)
 
 

@@ -14,13 +14,13 @@ import scriptsim
 TIME = r"\d{1,2}[:.]\d\d(?:[:.]\d+)*(?:\s?[ap]\.?m\.?)?"
 DATE = r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(?:\d{1,2} \p{L}{3,9}|\p{L}{3,9} \d{1,2}),? \d{4})"
 STAMP = rf"(?:{DATE}[, T]*)?{TIME}"
-NAME = r"\p{L}[\p{L}\p{M}\p{N}\p{So}'’._&#@ -]{0,39}?"
+NAME = r"\p{L}[\p{L}\p{M}\p{N}\p{So}'’._&#@, -]{0,39}?"
 CUE = regex.compile(
     rf"(?:[\[(]?{STAMP}[\])]?(?: -)? )?(?:\*\*)?({NAME})(?: ?[\[(](?:{STAMP}|[^()]{{1,20}})[\])])?(?:\*\*)? ?"
     r"(?::(?:\*\*)?(?:\s+|$)|：\s*)(.*)",
     regex.IGNORECASE,
 )
-BARE_NAME = regex.compile(rf"{NAME}(?<![.])")
+BARE_NAME = regex.compile(rf"{NAME}(?<![.,])")
 STAGE_DIRECTION = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
 FRONT_MATTER = {"title", "author", "date", "source", "subject", "recorded", "location", "participants", "transcript"}
 MOST_WORDS = 5
@@ -64,7 +64,8 @@ class PlainText(scriptsim.Importer):
 def _candidates(rows: Sequence[str]) -> list[Cue]:
     found = []
     for number, row in enumerate(rows):
-        if (":" in row or "：" in row) and (cue := CUE.fullmatch(row.lstrip())) and len(cue[1].split()) <= MOST_WORDS:
+        cue = CUE.fullmatch(row.lstrip()) if ":" in row or "：" in row else None
+        if cue and len(cue[1].split()) <= MOST_WORDS and not (cue[2] and "," in cue[1]):
             found.append(Cue(number, " ".join(cue[1].split()), cue[2], number == 0 or not rows[number - 1]))
     while found and found[0].name.casefold() in FRONT_MATTER and Counter(one.name for one in found)[found[0].name] == 1:
         del found[0]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from pydantic import PositiveInt, PrivateAttr
 
 import scriptsim
@@ -64,6 +63,8 @@ class Loops(Owned):
         return self.named({"loop": ranges})
 
     def _loops(self, turn: scriptsim.Turn, line: Sequence[scriptsim.Word]) -> list[Loop]:
+        import numpy as np
+
         earlier, numbers = self._said.get(self.owner(turn), []), dict[str, int]()
         stream = np.array([numbers.setdefault(word, len(numbers)) for word in (*earlier, *(w.folded for w in line))])
         periods = np.arange(1, min(LONGEST_PERIOD, len(stream) // 2) + 1)

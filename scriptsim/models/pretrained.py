@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import torch
-import transformers
-
 from scriptsim.errors import ModelError
 from scriptsim.models.protocol import Checkpoint
 
 
 def load_network(checkpoint: Checkpoint) -> Any:
     """Load the model as plain transformers runs it, in float32."""
+    import torch
+    import transformers
+
     with _loading(checkpoint):
         network, report = transformers.AutoModelForCausalLM.from_pretrained(
             checkpoint.folder,
@@ -29,13 +29,16 @@ def load_network(checkpoint: Checkpoint) -> Any:
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    import transformers
+
     with _loading(checkpoint):
         return transformers.AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
 
 
 @contextmanager
 def _loading(checkpoint: Checkpoint) -> Iterator[None]:
-    logging = transformers.utils.logging
+    from transformers.utils import logging
+
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

@@ -1,13 +1,18 @@
 """A Hugging Face tokeniser as a Vocabulary."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import tokenizers
-from transformers.convert_slow_tokenizer import bytes_to_unicode
+from huggingface_hub import cached_assets_path
 
 from scriptsim.errors import ModelError
 from scriptsim.models.pretrained import load_tokenizer
@@ -20,37 +25,19 @@ class Tokenizer:
     """Tokenises pieces of a longer text: it adds no prefix space or BOS, and text is never a control token."""
 
     def __init__(self, checkpoint: Checkpoint, size: int) -> None:
-        self._pretrained = pretrained = load_tokenizer(checkpoint)
-        if not hasattr(pretrained, "backend_tokenizer"):
-            raise ModelError(f"{checkpoint.name} has no tokenizer.json, which scriptsim needs for tokens' offsets.")
-        whole = pretrained.backend_tokenizer
-        if not whole.get_vocab_size(with_added_tokens=False):
-            raise ModelError(f"{checkpoint.name} has no tokeniser files. Save the tokeniser beside the model.")
-        self.bos: str | None = pretrained.bos_token
-        self.adds_bos = self.bos is not None and pretrained("a").input_ids[:1] == [pretrained.bos_token_id]
-
-        description = json.loads(whole.to_str())
-        description.update(post_processor=None, truncation=None, padding=None)
-        for stage in ("normalizer", "pre_tokenizer"):
-            description[stage] = _without_prefix(description[stage])
-        self._pieces = tokenizers.Tokenizer.from_str(json.dumps(description))
+        self._checkpoint, self._name, self._size = checkpoint, checkpoint.name, size
+        about = _remembered(checkpoint, size)
+        self.bos: str | None = about["bos"]
+        self.adds_bos: bool = about["adds_bos"]
+        self.controls: dict[str, int] = about["controls"]
+        self.eos: list[str] = about["eos"]
+        self.token_bytes = [spelling.encode("latin-1") for spelling in about["spellings"]]
+        self._pieces = tokenizers.Tokenizer.from_str(about["pieces"])
         self._pieces.encode_special_tokens = True
 
-        added = whole.get_added_tokens_decoder()
-        spellings = [whole.id_to_token(id) for id in range(size)]
-        # Embedding tables are often padded. An id that spells nothing can only be a control token.
-        self.controls = {token.content: id for id, token in added.items() if token.special and id < size} | {
-            f"<|unused {id}|>": id for id, spelling in enumerate(spellings) if spelling is None
-        }
-        self.token_bytes = _spell(whole, spellings, byte_level='"ByteLevel"' in json.dumps(description["decoder"]))
-        for id, token in added.items():
-            if id < size:
-                self.token_bytes[id] = token.content.encode()
-        for spelling, id in self.controls.items():
-            self.token_bytes[id] = spelling.encode()
-        ends = {pretrained.eos_token, "<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>"}
-        self.eos = [spelling for spelling in self.controls if spelling in ends]
-        self._name, self._size = checkpoint.name, size
+    @cached_property
+    def _pretrained(self) -> Any:
+        return load_tokenizer(self._checkpoint)
 
     def encode(self, text: str) -> list[tuple[int, str]]:
         encoding = self._pieces.encode(text, add_special_tokens=False)
@@ -69,6 +56,50 @@ class Tokenizer:
             return None
 
 
+def _remembered(checkpoint: Checkpoint, size: int) -> Any:
+    """The description is kept on disk, as transformers takes seconds to import."""
+    source = Path(__file__).read_bytes() + f"{checkpoint.revision} {size} {metadata.version('transformers')}".encode()
+    name = f"{hashlib.sha256(source).hexdigest()[:32]}.json"
+    with suppress(OSError, ValueError):
+        return json.loads((cached_assets_path("scriptsim") / name).read_bytes())
+    about = _describe(checkpoint, size)
+    with suppress(OSError):
+        (cached_assets_path("scriptsim") / name).write_text(json.dumps(about))
+    return about
+
+
+def _describe(checkpoint: Checkpoint, size: int) -> dict[str, Any]:
+    pretrained = load_tokenizer(checkpoint)
+    if not hasattr(pretrained, "backend_tokenizer"):
+        raise ModelError(f"{checkpoint.name} has no tokenizer.json, which scriptsim needs for tokens' offsets.")
+    whole = pretrained.backend_tokenizer
+    if not whole.get_vocab_size(with_added_tokens=False):
+        raise ModelError(f"{checkpoint.name} has no tokeniser files. Save the tokeniser beside the model.")
+    pieces = json.loads(whole.to_str())
+    pieces.update(post_processor=None, truncation=None, padding=None)
+    for stage in ("normalizer", "pre_tokenizer"):
+        pieces[stage] = _without_prefix(pieces[stage])
+
+    added = {id: token for id, token in whole.get_added_tokens_decoder().items() if id < size}
+    spellings = [whole.id_to_token(id) for id in range(size)]
+    # Embedding tables are often padded. An id that spells nothing can only be a control token.
+    controls = {token.content: id for id, token in added.items() if token.special} | {
+        f"<|unused {id}|>": id for id, spelling in enumerate(spellings) if spelling is None
+    }
+    token_bytes = _spell(whole, spellings, byte_level='"ByteLevel"' in json.dumps(pieces["decoder"]))
+    for spelling, id in [*((token.content, id) for id, token in added.items()), *controls.items()]:
+        token_bytes[id] = spelling.encode()
+    ends = {pretrained.eos_token, "<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>"}
+    return {
+        "bos": pretrained.bos_token,
+        "adds_bos": pretrained.bos_token is not None and pretrained("a").input_ids[:1] == [pretrained.bos_token_id],
+        "controls": controls,
+        "eos": [spelling for spelling in controls if spelling in ends],
+        "spellings": [spelling.decode("latin-1") for spelling in token_bytes],
+        "pieces": json.dumps(pieces),
+    }
+
+
 def _without_prefix(stage: dict[str, Any] | None) -> dict[str, Any] | None:
     """Switch off whatever a normaliser or pre-tokeniser adds to, or strips from, the edges of a text."""
     if stage is None or stage["type"] in ("Prepend", "Strip"):
@@ -84,6 +115,8 @@ def _without_prefix(stage: dict[str, Any] | None) -> dict[str, Any] | None:
 
 def _spell(tokenizer: Any, spellings: list[str | None], *, byte_level: bool) -> list[bytes]:
     if byte_level:
+        from transformers.convert_slow_tokenizer import bytes_to_unicode
+
         to_byte = {ord(character): byte for byte, character in bytes_to_unicode().items()}
         return [(spelling or "").translate(to_byte).encode("latin-1", "replace") for spelling in spellings]
     # A token decoded alone loses its leading space, so each is decoded after another.

@@ -1,11 +1,25 @@
 """Validated options, shared by scenarios and plugins, with faults that know where they lie."""
 
-from collections.abc import Iterable, Mapping
+import ast
+import inspect
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 from scriptsim.errors import unknown
 
@@ -81,9 +95,17 @@ AuthorName = Annotated[str, AfterValidator(_author)]
 class Options(BaseModel):
     """Fields read from YAML. Keys may be in any letter case, and an unknown one gets a suggestion."""
 
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """Fields' docstrings are read only here. pydantic's own option reads them on import, and doubles its time."""
+        schema = handler(core_schema)
+        fields = handler.resolve_ref_schema(schema).get("properties", {})
+        for base in reversed(cls.__mro__[: cls.__mro__.index(Options)]):
+            for name, text in _field_docstrings(base):
+                fields.get(name, {})["description"] = text
+        return schema
 
     @model_validator(mode="before")
     @classmethod
@@ -102,3 +124,12 @@ class Options(BaseModel):
                 raise Fault(f"{name!r} is given twice. Keep one.", key)
             known[name] = value
         return {name: value for name, value in known.items() if not is_blank(value)}
+
+
+def _field_docstrings(cls: type) -> Iterator[tuple[str, str]]:
+    with suppress(OSError, TypeError, SyntaxError):  # a class typed at a prompt has no source
+        [definition] = ast.parse(textwrap.dedent(inspect.getsource(cls))).body
+        for pair in pairwise(getattr(definition, "body", ())):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    yield name, inspect.cleandoc(text)

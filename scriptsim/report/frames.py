@@ -43,7 +43,7 @@ class Frames:
         found = self._query(f"SELECT run, turn, speaker, text, ended_by, spans, measures FROM turns WHERE {THESE_RUNS}")
         found.insert(3, "author", [_main_author(json.loads(spans)) for spans in found.pop("spans")])
         measures = pd.DataFrame([json.loads(measures) for measures in found.pop("measures")])
-        return found.join(measures, rsuffix="_measure")
+        return found.join(measures.rename(columns=lambda name: f"{name}_measure" if name in found else name))
 
     @cached_property
     def readings(self) -> pd.DataFrame:
@@ -57,7 +57,9 @@ class Frames:
     @cached_property
     def tokens(self) -> pd.DataFrame:
         """A row for each token of each reading. Those with `home` and a `part` of `line` are the script, once."""
-        return self.select_tokens("model, position, speaker, part, home, id, text, surprise", "1")
+        return self.select_tokens("model, position, speaker, part, home, id, text, surprise", "1").astype(
+            {"turn": "Int64"}
+        )
 
     @cached_property
     def probes(self) -> pd.DataFrame:

@@ -80,6 +80,8 @@ def tabulate(query: Query, seen: Observations) -> Table:
 
 def _joined(rows: Frame, name: str, measure: str, seen: Observations) -> Frame:
     """Bring in another number's mean for the same turn or, if it comes only once in a run, for the same run."""
+    if name in ("reading", "reader", "view", "token"):
+        raise Fault(f"only the numbers of tokens, such as surprise, have a {name}.")
     if name not in seen.names():
         known = [column for column in rows if isinstance(column, str) and column not in INTERNAL]
         raise Fault(

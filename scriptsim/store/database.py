@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlite_utils import Database, Migrations
-
 from scriptsim.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b"ScSm")
@@ -17,22 +15,12 @@ LOCK_TIMEOUT = 60.0
 
 DatabasePath = str | os.PathLike[str] | None
 
-migrations = Migrations("scriptsim")
-
-
-@migrations()
-def format_1(db: Database) -> None:
-    for statement in Path(__file__).with_name("format_1.sql").read_text(encoding="utf-8").split(";\n"):
-        db.execute(statement)
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.execute("PRAGMA user_version = 1")
-
 
 def database_path(path: DatabasePath) -> Path:
     return Path(path or os.environ.get("SCRIPTSIM_DB") or "transcripts/scriptsim.db").expanduser().absolute()
 
 
-def open_to_read(path: Path) -> Database | None:
+def open_to_read(path: Path) -> sqlite3.Connection | None:
     """Give None where there is no database yet."""
     if not path.exists():
         return None
@@ -47,7 +35,7 @@ def open_to_read(path: Path) -> Database | None:
         return db
 
 
-def open_to_write(path: Path) -> Database:
+def open_to_write(path: Path) -> sqlite3.Connection:
     with explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         db = _connect(path, "rwc")
@@ -61,10 +49,10 @@ def open_to_write(path: Path) -> Database:
 
 
 @contextmanager
-def writing(db: Database) -> Iterator[None]:
+def writing(db: sqlite3.Connection) -> Iterator[None]:
     """A transaction that waits for the write lock first. A deferred one fails at once if another writer got in."""
     db.execute("BEGIN IMMEDIATE")
-    with db.conn:
+    with db:
         yield
 
 
@@ -86,13 +74,13 @@ def explained(path: Path) -> Iterator[None]:
         raise StoreError(f"{path}: {error.strerror}: {error.filename}.") from error
 
 
-def _connect(path: Path, mode: str) -> Database:
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
     connection = sqlite3.connect(f"{path.as_uri()}?mode={mode}", LOCK_TIMEOUT, check_same_thread=False, uri=True)
     connection.row_factory = sqlite3.Row
-    return Database(connection, execute_plugins=False)
+    return connection
 
 
-def _format_of(db: Database, path: Path) -> int:
+def _format_of(db: sqlite3.Connection, path: Path) -> int:
     """The format version; 0 for an empty file."""
     application, version, tables = db.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
@@ -107,17 +95,18 @@ def _format_of(db: Database, path: Path) -> int:
     return int(version)
 
 
-def _migrate(db: Database) -> None:
-    with writing(db):
-        migrations.apply(db)
+def _migrate(db: sqlite3.Connection) -> None:
+    from scriptsim.store.migrations import migrate  # sqlite-utils imports pandas, which would slow every command
+
+    migrate(db)
 
 
-def _enable_wal(db: Database) -> None:
+def _enable_wal(db: sqlite3.Connection) -> None:
     """Switching to WAL does not wait for the lock as other statements do, so first writers can collide."""
     deadline = time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
-            db.enable_wal()
+            db.execute("PRAGMA journal_mode = wal")
             return
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:

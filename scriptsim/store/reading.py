@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from bisect import bisect_left
-from functools import cached_property
 from sqlite3 import Row
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from scriptsim.script.grammar import Grammar
 from scriptsim.script.tokens import Token, Window
 from scriptsim.script.turns import Turn
 from scriptsim.store import rows
+from scriptsim.store.fetched import fetched
 
 if TYPE_CHECKING:
     from scriptsim.store.store import Store
@@ -53,7 +53,7 @@ class Reading:
     def is_home_of(self, turn: Turn) -> bool:
         return self.home and turn.model in (None, self.model) and turn.viewer in self.view
 
-    @cached_property
+    @fetched
     def tokens(self) -> list[Token]:
         return self.slice(0, len(self))
 
@@ -62,7 +62,7 @@ class Reading:
         """Exactly what the model was given."""
         return "".join(token.text for token in self.tokens)
 
-    @cached_property
+    @fetched
     def windows(self) -> list[Window]:
         found = self._store.rows("SELECT start, context FROM windows WHERE reading = ? ORDER BY start", self.id)
         return [Window(start, tuple(map(tuple, json.loads(context)))) for start, context in found]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from functools import cached_property
 from sqlite3 import Row
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +10,7 @@ from scriptsim.script.log import IMPORTED, Entry, Event, TurnEnded, TurnStarted
 from scriptsim.script.tokens import Token
 from scriptsim.script.turns import Turn
 from scriptsim.store import document, rows
+from scriptsim.store.fetched import fetched
 from scriptsim.store.ownership import is_alive
 from scriptsim.store.reading import Reading
 
@@ -58,22 +58,22 @@ class Run:
     def imported(self) -> bool:
         return self.ended_by == IMPORTED
 
-    @cached_property
+    @fetched
     def condition(self) -> dict[str, Any]:
         """The values that its sweep or fork set."""
         return dict(json.loads(self._condition))
 
-    @cached_property
+    @fetched
     def scenario(self) -> dict[str, Any]:
         """The scenario as it began, with every default filled in."""
         return dict(json.loads(self.store.rows("SELECT scenario FROM runs WHERE id = ?", self.id)[0][0]))
 
-    @cached_property
+    @fetched
     def versions(self) -> dict[str, str]:
         """The packages and plugins that played it."""
         return dict(json.loads(self.store.rows("SELECT versions FROM runs WHERE id = ?", self.id)[0][0]))
 
-    @cached_property
+    @fetched
     def turns(self) -> list[Turn]:
         return self.turns_between(0, 2**62)
 
@@ -83,7 +83,7 @@ class Run:
         parts = [(run, max(start, first), min(stop, end)) for run, first, end in self.sources]
         return [rows.turn_from(row) for part in parts if part[1] < part[2] for row in self.store.rows(between, *part)]
 
-    @cached_property
+    @fetched
     def sources(self) -> list[tuple[int, int, int]]:
         """Each run whose rows hold some of the turns, and which. Imported branches borrow, as a chat has thousands."""
         found, parent = [(self.id, self._borrowed, 2**62)], self.parent
@@ -96,12 +96,12 @@ class Run:
                 found.insert(0, (run, borrowed, stop))
         return found
 
-    @cached_property
+    @fetched
     def events(self) -> list[Event]:
         found = self.store.rows("SELECT * FROM events WHERE run = ? ORDER BY entry", self.id)
         return [rows.event_from(row) for row in found]
 
-    @cached_property
+    @fetched
     def readings(self) -> list[Reading]:
         found = self.store.rows(
             "SELECT r.*, m.name, m.revision, g.markers FROM readings r JOIN models m ON m.id = r.model "

@@ -77,7 +77,7 @@ class Store:
             self._db = self._db or open_to_read(self.path)
             if self._db is None:
                 return [], []
-            cursor = self._db.conn.cursor()
+            cursor = self._db.cursor()
             cursor.row_factory = None
             found = cursor.execute(sql, parameters).fetchall()
             return [column[0] for column in cursor.description], found
@@ -86,7 +86,7 @@ class Store:
         """Run a query, with `?` for each parameter."""
         with self._lock, explained(self.path):
             self._db = self._db or open_to_read(self.path)
-            return self._db.conn.execute(sql, parameters).fetchall() if self._db else []
+            return self._db.execute(sql, parameters).fetchall() if self._db else []
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

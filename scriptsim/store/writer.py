@@ -95,7 +95,7 @@ class Writer:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._db = open_to_write(path)
-        self.execute = self._db.conn.execute
+        self.execute = self._db.execute
         self._models: dict[tuple[str, str], int] = {}
         self._spelled: dict[int, set[int]] = {}
 
@@ -122,7 +122,7 @@ class Writer:
 
     def insert_rows(self, table: str, found: Sequence[Sequence[Any]], on_conflict: str = "ABORT") -> None:
         if found:
-            self._db.conn.executemany(
+            self._db.executemany(
                 f"INSERT OR {on_conflict} INTO {table} VALUES ({', '.join('?' * len(found[0]))})", found
             )
 

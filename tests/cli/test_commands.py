@@ -112,3 +112,24 @@ def test_version_and_plugins(cli):
     assert cli("--version").stdout.startswith("scriptsim 0.")
     assert "round_robin" in cli("plugins").stdout
     assert all(word in cli("plugins", "xtc").stdout for word in ("threshold", "0.1", "How often the step acts."))
+
+
+def test_sweep_is_checked_played_and_reported(cli, file, tmp_path):
+    path = file(sweep={"repeats": 2, "conditions": {"control": {}, "[b]\x1b[2J": {"decoder.top_k": 1}}})
+    assert "4 runs (2 conditions × 2 repeats)" in cli("check", path).stdout
+    assert "scriptsim report 4" in cli("run", path).stderr
+    shown = cli("report", "last", "--by", "condition,speaker", "--where", "turn=1..", "-o", tmp_path / "r.svg").stdout
+    assert "[b]␛[2J" in shown and "●" in shown and "<svg" in (tmp_path / "r.svg").read_text()
+    rows = json.loads(cli("report", 1, "-m", "rank", "--json").stdout)
+    assert (rows[1]["value"], rows[1]["low"], rows[0]["runs"]) == (1, None, 2)
+    assert cli("report", 1, "-o", tmp_path / "runs.db").returncode == 2
+
+
+def test_file_is_imported_and_scored(cli, scenario, tmp_path):
+    (path := tmp_path / "talk.txt").write_text("Ann: come\nAnn:\nBob: now")
+    imported = cli("import", path, "--json")
+    assert "1 conversation, 2 turns" in imported.stderr and "1 × speech with no text" in imported.stderr
+    assert "scriptsim score 1" in cli("report", 1).stderr
+    scored = json.loads(cli("score", path, "--model", scenario()["model"], "--json").stdout)
+    assert scored["turns"] == json.loads(imported.stdout)["turns"] and len(scored["readings"]) == 1
+    assert cli("verify", "last").returncode == cli("report", "last").returncode == 0

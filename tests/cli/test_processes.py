@@ -91,6 +91,8 @@ def test_looking_imports_no_torch(play, file):
         ["export", "1"],
         ["check", file(decoder={"top_k": 2})],
         ["plugins"],
+        ["report", "1"],
+        ["export", "1", "--format", "html", "--view", "Ann"],
         ["--help"],
     ]
     program = f"""

@@ -19,12 +19,13 @@ def plain_terminal(monkeypatch):
 def recorded(db):
     """The default database holds record.py's scenes: a run, its fork, and a sweep of two."""
     with closing(open_to_write(db)) as fresh:  # copied by column, so that a new one calls for no new recording
-        fresh.attach("recording", Path(__file__).with_name("scenes.db"))
+        fresh.execute("ATTACH ? AS recording", (str(Path(__file__).with_name("scenes.db")),))
         fresh.execute("PRAGMA foreign_keys = OFF")
         for [table] in fresh.execute("SELECT name FROM recording.sqlite_master WHERE type = 'table'").fetchall():
             columns = ", ".join(f'"{row[1]}"' for row in fresh.execute(f"PRAGMA recording.table_info({table})"))
             if not table.startswith("_"):
                 fresh.execute(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM recording.{table}")
+        fresh.commit()
     with Store(db) as store:
         yield store
 

@@ -7,8 +7,10 @@ from rich.cells import cell_len
 from tui.driving import rows_of, text_of
 
 import scriptsim
+from scriptsim.testing import fake_model
 from scriptsim.tui import wording
 from scriptsim.tui.colourings import COLOURINGS
+from scriptsim.tui.contrast import gain_around
 from scriptsim.tui.palette import ON_DARK
 from scriptsim.tui.screens.help import Help
 from scriptsim.tui.screens.library import LibraryScreen
@@ -300,3 +302,28 @@ async def test_no_color_uses_no_colour_and_still_tells_tokens_apart(using, recor
         await user.see("The clean script")
         segments = [segment for strip in user.screen._compositor.render_strips() for segment in strip if segment.style]
         assert "".join(segment.text for segment in segments if segment.style.underline).startswith("The clean script")
+
+
+async def test_contrast_colours_what_another_reading_finds_likelier(using, play):
+    run = play(opening=[{"Ann": "the old sea"}, {"Bob": "the old map"}], limits={"turns": 0})
+    [run] = scriptsim.score(run, model=fake_model(1), label="[b]other")
+    async with using(run, size=(120, 30)) as user:
+        await user.press("b")
+        await user.see("[b]other")
+        await user.press("enter")
+        await user.see("nats likelier to [b]other")
+        passage, (own, other) = user.view.document[1], (reading.tokens_of(1) for reading in run.readings)
+        gains = [b.logprob - a.logprob for a, b in zip(own, other, strict=True) if a.part == "line"]
+        styles = [
+            user.view.colouring.style(stop, passage, user.view.document, user.view.palette)
+            for stop in passage.stops[1:]
+        ]
+        assert styles == [user.view.palette.sway[sum(gain >= edge for edge in (-2, -0.5, 0.5, 2))] for gain in gains]
+
+
+def test_contrast_compares_the_shortest_stretch_that_two_tokenisers_share():
+    def line(*parts):
+        return [scriptsim.Token(0, "", "line", 0, "A", "a", start, stop, logprob) for start, stop, logprob in parts]
+
+    own, other = line((0, 2, -1), (2, 5, -2), (5, 6, -4)), line((0, 3, -8), (3, 5, -16), (5, 5, -32), (5, 6, -64))
+    assert [gain_around(offset, own, other) for offset in (0, 2, 5)] == [-21, -21, -92]

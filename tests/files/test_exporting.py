@@ -1,0 +1,129 @@
+"""Export then import gives the same script, and text stays text."""
+
+import csv
+import html
+import io
+import json
+import re
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from oracle import said
+
+import scriptsim
+from scriptsim.plugin.registry import registry
+from scriptsim.testing import fake_model
+
+TRICKY = [*"\n\n  \t*_\\[]/<>#=+-@!'\",;:()^.&`~|1é灯😀", "[[", "]]", "/*", "*/", "INT. A", "Ann: ", "www.a.b", "= "]
+texts = st.lists(
+    st.sampled_from(TRICKY) | st.text(st.characters(exclude_categories=["Cs", "Cc", "Co"]), max_size=3), max_size=8
+).map("".join)
+names = st.sampled_from(["user", "assistant", "system", "ANN", "Dr. No (old)", "小明", "=x_y_", "@a^", "7"])
+scripts = st.lists(st.tuples(names | st.none(), texts), min_size=1, max_size=5)
+
+
+def exported(run, format, **options):
+    scriptsim.export(run, file := io.BytesIO(), format, **options)
+    return file.getvalue()
+
+
+def stored(bring, script, setting=""):
+    turns = [{"speaker": name, "text": text, "ended_by": "given", "spans": [["x", text]]} for name, text in script]
+    return bring("in.json", {"format": 1, "run": {"scenario": {"setting": setting}}, "turns": turns}).runs[0]
+
+
+def trimmed(script):
+    return [(name, "\n".join(row.expandtabs(1).strip() for row in text.split("\n")).split()) for name, text in script]
+
+
+@pytest.mark.parametrize("format", ["json", "openai", "csv", "fountain"])
+@given(scripts, st.sampled_from(["", "A *ship*."]))
+@example([(None, "= a"), ("ANN", "/*/ [[x]] _a_ \\_"), (None, ""), ("user", "*/ '=1"), ("7", "")], "")
+def test_export_then_import_gives_the_same_script(bring, format, script, setting):
+    [again] = bring(f"out.{format}", exported(stored(bring, script, setting), format)).runs
+    assert trimmed(said(again)) == trimmed(script) if format == "fountain" else said(again) == script
+    assert again.scenario["setting"] == setting or format == "csv"
+
+
+def test_own_json_loses_nothing_and_can_be_resumed_and_forked(scenario, bring, tmp_path):
+    events = [
+        {"turn": 1, "say": {"Cy": "psst 😀"}, "to": ["Ann"]},
+        {"turn": 2, "token": 1, "force": " gold", "probe": None},
+    ]
+    keys = scenario(model=fake_model(gibberish=True), cast={"Ann": {"secret": "x"}, "Bob": {}, "Cy": {}}, events=events)
+    keys |= {"feedback": {"blind": "unsteered", "echo": 3}, "limits": {"turns": 5, "tokens_per_turn": 9, "context": 48}}
+    whole = scriptsim.run(keys, db=tmp_path / "old.db")
+    [whole] = scriptsim.score(whole, model=fake_model(1))
+    with scriptsim.Stage.fork(whole, 3) as stage:
+        stage.step()
+    both = [whole.to_dict(), stage.run.to_dict()]
+    first, second = bring("runs.jsonl", "\n".join(map(json.dumps, both))).runs
+    assert [first.to_dict(), second.to_dict()] == both
+    assert said(scriptsim.resume(second)[0]) == said(scriptsim.fork(first, 2, 0)) == said(whole)
+
+
+def test_imported_sweep_gives_the_same_report(scenario, bring, tmp_path):
+    runs = scriptsim.sweep(scenario(sweep={"repeats": 3, "decoder.top_k": [2, 9]}), db=tmp_path / "old.db")
+    again = bring("runs.jsonl", "\n".join(json.dumps(run.to_dict()) for run in runs)).runs
+    assert scriptsim.Report(again[0]).frame.equals(scriptsim.Report(runs[0]).frame)
+
+
+def test_edited_json_is_refused(play, bring):
+    document = play().to_dict()
+    document["turns"][1]["text"] += "!"
+    with pytest.raises(scriptsim.FileError, match="does not agree with the turns"):
+        bring("run.json", document)
+
+
+@given(scripts)
+def test_markdown_renders_as_the_very_text(bring, script):
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(exported(stored(bring, script), "markdown").decode())
+    paragraphs = re.findall(r"<p><(?:strong|em)>([^<]*):</(?:strong|em)> ?([^<]*)</p>", page.replace("<br />", ""))
+    assert [tuple(map(html.unescape, pair)) for pair in paragraphs] == [
+        (n or "Narration", t.rstrip()) for n, t in script
+    ]
+
+
+@pytest.mark.parametrize("format", ["csv", "csv-tokens"])
+def test_no_cell_is_a_formula_and_numbers_stay_numbers(play, format):
+    run = play(cast=["=cmd()"], opening=[{"=cmd()": text} for text in ("=1+1", "-2", "@x", " +3", "\t=4")])
+    rows = list(csv.DictReader(io.StringIO(exported(run, format).decode("utf-8-sig"))))
+    assert not [row for row in rows if any(re.match(r"\s*[=+@-]", row[key]) for key in ("speaker", "text"))]
+    if format == "csv-tokens":
+        assert [float(row["logprob"]) for row in rows[1:]] == [token.logprob for token in run.readings[0].tokens[1:]]
+
+
+def test_whispers_stay_whispers_through_csv(play, bring):
+    run = play(cast=["Ann", "Bob", "Cy"], opening=[{"Ann": "psst", "to": ["Cy"]}])
+    assert bring("a.csv", exported(run, "csv")).runs[0].turns[0].heard_by == ("Ann", "Cy")
+
+
+@pytest.mark.parametrize("format", [found.name for found in registry().all("export")])
+def test_export_of_a_view_holds_nothing_kept_from_that_speaker(scenario, format):
+    cast = {
+        "Ann": {"secret": "OWN"},
+        "Bob": {"persona": "QQ1", "secret": "QQ2", "examples": ["QQ3"]},
+        "QQ4": {"muted": True},
+    }
+    events = [
+        {"turn": 1, "say": {"Bob": "QQ5"}, "to": ["QQ4"]},
+        {"turn": 2, "exit": "Ann", "speaker": "Bob", "force": "QQ6", "probe": {"speaker": "Bob", "question": "QQ7"}},
+        {"turn": 3, "enter": "Ann", "say": {"Bob": "HEARD"}},
+        {"turn": 4, "say": {"Bob": "QQ8"}, "to": []},
+    ]
+    keys = scenario(cast=cast, events=events, description="QQ9", stop={"phrase": "QQ8"}, limits={"turns": 6})
+    [run] = scriptsim.sweep(keys | {"sweep": {"cast.Bob.secret": ["QQa"]}})
+    [run] = scriptsim.score(run, set={"personas": "playbill", "cast.Bob.secret": "QQb"})
+    text = exported(run, format, view="ann").decode("utf-8-sig")
+    joined = "".join(row["text"] for row in csv.DictReader(io.StringIO(text))) if format == "csv-tokens" else text
+    assert "QQ" not in text + joined and "HEARD" in joined
+    if format == "json":
+        [reading], turns = json.loads(text)["readings"], json.loads(text)["turns"]
+        assert "".join(token["text"] for token in reading["tokens"]) == run.readings[0].text
+        assert (
+            [turn["index"] for turn in turns]
+            == [0, 1]
+            == sorted({token["turn"] for token in reading["tokens"]} - {None})
+        )

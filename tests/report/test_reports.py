@@ -1,0 +1,146 @@
+"""A report's numbers are those that the exports give by hand."""
+
+import csv
+import math
+import re
+import sqlite3
+from contextlib import closing
+from statistics import fmean
+from xml.etree import ElementTree
+
+import pytest
+
+import scriptsim
+from scriptsim.testing import fake_model
+
+CONDITIONS = {"hot": {"decoder.temperature": 3}, "control": {}}
+
+
+@pytest.fixture
+def runs(scenario):
+    cast, probe = {"Ann": "One.", "Bob": "Two."}, {"name": "sea", "question": "Where?", "answers": ["sea", "ship"]}
+    keys = {"opening": [{"Ann": "the old map"}], "events": [{"turn": 1, "probe": probe | {"every": 2}}]}
+    keys |= {"readers": [fake_model(1)], "decoder": {"min_tokens": 4}}
+    return scriptsim.sweep(scenario(cast=cast, sweep={"repeats": 4, "conditions": CONDITIONS}, **keys))
+
+
+def table(run, measure, **options):
+    [found] = scriptsim.Report(run, measure, **options).tables
+    return found.frame.set_index(found.by)
+
+
+def of(runs, condition):
+    return [run for run in runs if run.condition["condition"] == condition]
+
+
+def test_measure_by_condition_and_speaker_with_its_paired_difference(runs):
+    def words(condition):
+        return fmean(t.measures["words"] for run in of(runs, condition) for t in run.turns[1:] if t.speaker == "Ann")
+
+    row = table(runs[0], "words", by=["condition", "speaker"]).loc["hot", "Ann"]
+    assert (row["value"], row["difference"]) == pytest.approx((words("hot"), words("hot") - words("control")))
+    assert (row["runs"], row["pairs"]) == (4, 4) and row["low"] < row["value"] < row["high"]
+
+
+def test_given_turns_count_only_when_asked_for_or_alone(runs):
+    assert list(table(runs[0], "words", by="turn").index) == [1, 2, 3, 4]
+    assert list(table(runs[0], "words", by="turn/2", given=True).index) == [0, 2, 4]
+    assert table(runs[0], "words", by="author", where={"author": "Scenario"})["value"].tolist() == [3]
+
+
+def test_token_numbers_are_of_the_home_reading_unless_another_is_named(runs):
+    def surprise(pick):
+        tokens = (token for run in runs for turn in run.turns[1:] for token in pick(run, turn).tokens_of(turn.index))
+        return fmean(-token.logprob for token in tokens if token.part == "line")
+
+    def other(view):
+        return lambda run, turn: next(
+            r for r in run.readings if r.reader == "fake-1" and (view or turn.speaker) in r.view
+        )
+
+    assert table(runs[0], "surprise", by="author")["value"].item() == pytest.approx(surprise(scriptsim.Run.home))
+    assert table(runs[0], "surprise", by="reader").loc["fake-1", "value"] == pytest.approx(surprise(other(None)))
+    assert table(runs[0], "surprise", by="reading").loc["fake-1: Bob", "value"] == pytest.approx(surprise(other("Bob")))
+
+
+def test_probe_by_turn_and_answer(runs):
+    shares = [event.data["answers"][0]["share"] for run in runs for event in run.events if event.turn == 3]
+    assert table(runs[0], "sea", by="turn").loc[3, "value"] == pytest.approx(fmean(shares))
+    assert table(runs[0], "sea", by="answer")["value"].sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_answer_that_a_run_never_drew_counts_as_zero_there(scenario):
+    events = [{"turn": 0, "probe": {"samples": 3, "tokens": 1}}]
+    [first, *_] = scriptsim.sweep(scenario(events=events, limits={"turns": 0}, sweep={"repeats": 5}))
+    found = table(first, "probe", by="answer")
+    assert found["value"].sum() == pytest.approx(1, abs=1e-4) and set(found["runs"]) == {5}
+
+
+def test_differs_compares_each_token_with_the_control_of_the_same_trial(scenario):
+    forced = {"events": [{"turn": 0, "token": 3, "set": {"decoder.nth": 40}}]}
+    sweep = {"repeats": 3, "conditions": {"control": {}, "forced": forced}}
+    runs = scriptsim.sweep(scenario(decoder={"min_tokens": 12}, limits={"turns": 1}, sweep=sweep))
+    found = table(runs[0], "differs", by=["condition", "token"])["value"]
+    assert found["control"].sum() == found["forced"][:3].sum() == 0 and found["forced"][3] == 1
+
+
+def test_pure_samples_are_calibrated(scenario):
+    [run, *_] = scriptsim.sweep(scenario(alternatives=5, sweep={"repeats": 30}))
+    tokens = [token for one in run.store.runs() for turn in one.turns for token in one.line_tokens(turn)]
+    came = [other.id == token.id for token in tokens for other in token.top if 0.05 <= other.probability <= 0.15]
+    row = table(run, "came", by="author", where={"chance": "0.05..0.15"}).iloc[0]
+    assert row["value"] == pytest.approx(fmean(came)) and 0.05 < row["value"] < 0.15
+
+
+def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs, db):
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("UPDATE runs SET status = 'failed' WHERE id = 2")
+    report = scriptsim.Report(runs[0], "words")
+    assert "1 more failed" in report.summary
+    assert report.tables[0].frame[["runs", "pairs"]].to_numpy().tolist() == [[4, 3], [3, 0]]
+
+
+def test_swept_seeds_are_trials(scenario):
+    [run, *_] = scriptsim.sweep(scenario(sweep={"seed": [5, 9, 20], "decoder.temperature": [1, 3]}))
+    assert table(run, "surprise")["pairs"].tolist() == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"measure": "ecko"}, "Did you mean 'echo'"),
+        ({"by": "speker"}, "Did you mean 'speaker'"),
+        ({"where": {"speaker": "Anne"}}, "Did you mean 'Ann'"),
+        ({"where": {"turn": "late"}}, "is a number"),
+        ({"where": {"turn": "90.."}}, "no turn has a value"),
+        ({"control": "contrl"}, "Did you mean 'control'"),
+        ({"against": "speaker"}, "not a number"),
+        ({"by": "turn/0"}, "above 0"),
+        ({"measure": "echo", "by": "reading"}, "of tokens"),
+    ],
+)
+def test_bad_question_is_explained(runs, options, message):
+    with pytest.raises(scriptsim.ScriptsimError, match=message):
+        scriptsim.Report(runs[0], **{"measure": "surprise"} | options)
+
+
+def test_files_keep_text_as_text_and_need_nothing_else(scenario, tmp_path):
+    name = "=1+<script>$x_$ [b]"
+    sweep = {"repeats": 2, "conditions": {name: {}, "_灯": {"decoder.temperature": 2}}}
+    report = scriptsim.Report(scriptsim.sweep(scenario(cast=[name], sweep=sweep))[0])
+    for suffix in ("html", "svg", "csv"):
+        report.save(tmp_path / f"r.{suffix}")
+    page = (tmp_path / "r.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page and not re.search(r'(src|href)="(?!data:)', page)
+    assert {name, "_灯"} <= {node.text for node in ElementTree.parse(tmp_path / "r.svg").iter()}
+    rows = list(csv.DictReader((tmp_path / "r.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[0]["condition"] == f"'{name}" and float(rows[0]["value"]) == report.tables[0].frame["value"][0]
+
+
+def test_frames_join_and_agree_with_the_runs(runs):
+    frames = scriptsim.Frames(runs)
+    spoken = frames.tokens.query("home and part == 'line'").merge(frames.runs, on="run")
+    for (run, turn), surprise in spoken.query("condition == 'hot'").groupby(["run", "turn"])["surprise"].mean().items():
+        assert math.isclose(surprise, runs[run - 1].turns[turn].measures["surprise"], abs_tol=1e-4)
+    assert len(frames.turns) == 40 and set(frames.probes["answer"]) == {"sea", "ship"}
+    assert len(frames.tokens) == sum(len(reading) for run in runs for reading in run.readings)

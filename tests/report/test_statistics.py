@@ -1,0 +1,58 @@
+"""Estimates and intervals, on data whose answer is known."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from scriptsim.report.statistics import estimate, mean, slope
+
+
+def sums(y, x=0.0):
+    """A trial for each row of y."""
+    y = np.asarray(y, float).reshape(len(y), -1)
+    x = np.broadcast_to(x, y.shape)
+    return np.stack([np.ones_like(y), y, x, x * y, x * x], -1).sum(1)
+
+
+def test_mean_pools_every_observation():
+    assert estimate(mean, np.array([[1, 10, 0, 0, 0], [3, 6, 0, 0, 0]], float)).value == 4
+
+
+def test_interval_of_a_mean_matches_students():
+    y = np.random.default_rng(1).normal(5, 2, 30)
+    assert estimate(mean, sums(y))[1:] == pytest.approx(stats.ttest_1samp(y, 0).confidence_interval(), abs=0.08)
+
+
+def test_slope_is_least_squares():
+    x, y = np.random.default_rng(2).normal(size=(2, 12, 5))
+    assert estimate(slope, sums(y, x)).value == pytest.approx(stats.linregress(x.ravel(), y.ravel()).slope)
+    assert math.isnan(estimate(slope, sums(y, 0.3)).value)
+
+
+@pytest.mark.parametrize("trials", [10, 40])
+def test_intervals_cover_the_truth_95_times_in_100_though_turns_of_a_run_are_alike(trials):
+    chance, x = np.random.default_rng(trials), np.arange(6.0)
+    covered = []
+    for _ in range(500):
+        y = chance.normal(3, 2, (trials, 1)) + chance.normal(0.5, 0.3, (trials, 1)) * (x - 2.5)
+        y += chance.normal(0, 0.2, y.shape)
+        level, rise = estimate(mean, sums(y)), estimate(slope, sums(y, x))
+        covered.append((level.low < 3 < level.high, rise.low < 0.5 < rise.high))
+    assert np.mean(covered, 0) == pytest.approx([0.95, 0.95], abs=0.03)
+
+
+def test_pairing_finds_a_small_difference_under_large_shared_noise():
+    chance = np.random.default_rng(3)
+    control = chance.normal(0, 10, 20)
+    treated = control + chance.normal(0.5, 0.2, 20)
+    found = estimate(mean, sums(treated), sums(control))
+    assert found[1:] == pytest.approx(stats.ttest_rel(treated, control).confidence_interval(), abs=0.02)
+    assert 0 < found.low < 0.5 < found.high
+
+
+@pytest.mark.parametrize("y", [[0.1], [0.1] * 7])
+def test_trials_that_show_no_spread_give_no_interval(y):
+    value, low, high = estimate(mean, sums(y))
+    assert value == pytest.approx(0.1) and math.isnan(low) and math.isnan(high)
