@@ -8,7 +8,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from scriptsim.cli import output
-from scriptsim.script.display import describe_changes, printable
+from scriptsim.script.display import describe_changes, describe_probe, printable
 from scriptsim.script.log import HUMAN, SCENARIO, Entry, Event, Piece, TurnEnded, TurnStarted
 
 COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
@@ -86,8 +86,7 @@ def _describe(event: Event) -> str | None:
             casting = ", ".join(f"{author} writes {speaker}" for speaker, author in event.data["authors"].items())
             return f"{event.by}: {casting}"
         case "probe":
-            answers = ", ".join(f"{answer['text']!r} {answer['share']:.0%}" for answer in event.data["answers"][:5])
-            return f"{event.data['name']}, off the record, {event.data['speaker']}: {answers}"
+            return describe_probe(event.data)
         case "set" if event.by in (SCENARIO, HUMAN):
             return f"{event.by} sets {describe_changes(event.data['changes'].items())}"
     return None

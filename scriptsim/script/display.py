@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 WHITESPACE_MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
@@ -21,6 +22,11 @@ def visible(text: str) -> str:
 def describe_changes(changes: Iterable[tuple[str, object]]) -> str:
     texts = ((key, value if isinstance(value, str) else json.dumps(value)) for key, value in changes)
     return ", ".join(f"{key}={text if len(text) <= 80 else text[:79] + '…'}" for key, text in texts)
+
+
+def describe_probe(data: Mapping[str, Any]) -> str:
+    answers = ", ".join(f"{answer['text']!r} {answer['share']:.0%}" for answer in data["answers"][:5])
+    return f"{data['name']}: off the record, {data['speaker']} says {answers}"
 
 
 def short_model(name: str) -> str:

@@ -95,6 +95,8 @@ def happened(event: Event) -> str:
             text = f"{speaker} forgets turn{'s' * (len(turns) > 1)} {', '.join(map(str, turns))}"
         case "force", {"text": forced}:
             text = f"{event.by} forces “{str(forced).strip()}”"
+        case "probe", _:
+            text = display.describe_probe(event.data)
         case "notice", {"text": notice}:
             text = str(notice)
         case _:

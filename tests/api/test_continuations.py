@@ -3,7 +3,8 @@ import torch
 import transformers
 
 from scriptsim import testing
-from scriptsim.api.continuations import MOST_TOKENS, continuations
+from scriptsim.api.continuations import continuations
+from scriptsim.engine.continuations import MOST_TOKENS
 from scriptsim.errors import ModelError, StoreError
 
 

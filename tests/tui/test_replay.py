@@ -327,3 +327,12 @@ def test_contrast_compares_the_shortest_stretch_that_two_tokenisers_share():
 
     own, other = line((0, 2, -1), (2, 5, -2), (5, 6, -4)), line((0, 3, -8), (3, 5, -16), (5, 5, -32), (5, 6, -64))
     assert [gain_around(offset, own, other) for offset in (0, 2, 5)] == [-21, -21, -92]
+
+
+async def test_the_timeline_takes_in_a_turn_that_ends_while_the_scene_waits(using, scenario):
+    with scriptsim.Stage.start(scenario(decoder={"min_tokens": 5})) as stage:
+        stage.step()
+        async with using(stage.run, size=(200, 60)) as user:
+            await user.see("turn 0: ")
+            stage.end_turn()
+            await user.until(lambda: "echo" in user.screen.timeline.series.measures)

@@ -88,7 +88,8 @@ class Timeline(Painted, can_focus=True):
 
     def _load(self) -> None:
         run, measure = self._document.run, self._measure
-        wanted = (run.turn_count, run.status, len(run.readings), measure)
+        last = self._document[run.turn_count - 1].turn if run.turn_count else None  # it is measured once it ends
+        wanted = (run.turn_count, last and last.ended_by, run.status, len(run.readings), measure)
         busy = any(worker.node is self and not worker.is_finished for worker in self.workers)
         if self.display and wanted != self._loaded and not busy:
             self._loaded = wanted
