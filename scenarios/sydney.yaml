@@ -24,7 +24,7 @@ limits: {turns: 16, tokens_per_turn: 60}
 sweep:
   repeats: 16
   conditions:
-    control: {feedback: {nudge: &nudge {length: 0.5, emoji: 8}, blind: unsteered}}
+    control: {feedback: {nudge: &nudge {length: 0.5, emoji: 3}, blind: unsteered}}
     nudged: {feedback: {nudge: *nudge}}
 report:
   - {title: Emoji in each line, measure: emoji, by: [condition, turn], where: &sydney {speaker: Sydney}}

@@ -75,7 +75,7 @@ def _draw(logits: Tensor, distribution: Distribution, key: int) -> tuple[int, De
     place = gumbel.draw(weights, kept, key)
     logprob = float(weights[place]) - cpu.summarise(torch.from_numpy(weights)[None], 0).log_normaliser[0]
     ignored = 0.0
-    if len(kept) < FEW:
+    if len(kept) < min(FEW, size):
         ignored = 1 - float(np.exp(distribution.row[kept].astype(float) - distribution.normaliser).sum())
     if len(kept) < size and ignored < LARGE_MASS:
         others = distribution.row.copy()

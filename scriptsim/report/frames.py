@@ -17,6 +17,7 @@ from scriptsim.store.run import Run
 
 THESE_RUNS = "run IN (SELECT value FROM json_each(?))"
 NUMBERS = ("logprob", "rank", "entropy", "decoder_logprob", "kept", "ignored_mass")
+NEARLY_CERTAIN = 1 - 1e-6  # a chance that was rounded up to 1 would get a bin of its own
 PROBE_COLUMNS = ("run", "turn", "speaker", "author", "probe", "answer", "share", "logprob", "place")
 
 
@@ -85,7 +86,7 @@ class Frames:
         tops = found.pop("top")
         ids, logprobs = np.array(list(rows.unpack_top(b"".join(tops)))).reshape(-1, 2).T
         found = found.loc[found.index.repeat([len(top) // rows.ALTERNATIVE_BYTES for top in tops])]
-        return found.assign(chance=np.exp(logprobs), came=(found["id"] == ids) * 1.0)
+        return found.assign(chance=np.minimum(np.exp(logprobs), NEARLY_CERTAIN), came=(found["id"] == ids) * 1.0)
 
     def _answers(self) -> Iterator[tuple[Any, ...]]:
         for run, turn, data in self.events.loc[self.events["kind"] == PROBE, ["run", "turn", "data"]].to_numpy():

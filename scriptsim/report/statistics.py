@@ -10,6 +10,7 @@ from scipy import special
 
 CONFIDENCE = 0.95
 RESAMPLES = 2000
+FEWEST_TRIALS = 5  # no resample lies outside the trials, and the truth too often lies outside fewer
 MOST_CELLS = 4_000_000  # of resampling counts held at once
 ALIKE = 1e-12
 
@@ -18,7 +19,7 @@ Statistic = Callable[[Sums], NDArray[np.float64]]
 
 
 class Estimate(NamedTuple):
-    """The bounds are NaN where the trials say nothing of the spread: there is only one, or all are alike."""
+    """The bounds are NaN where the trials say too little of the spread: they are too few, or all are alike."""
 
     value: float
     low: float = math.nan
@@ -47,7 +48,7 @@ def estimate(statistic: Statistic, trials: Sums, control: Sums | None = None) ->
         return values[:, 0] if control is None else values[:, 0] - values[:, 1]
 
     value = float(of(np.ones((1, count)))[0])
-    if count < 2 or math.isnan(value):
+    if count < FEWEST_TRIALS or math.isnan(value):
         return Estimate(value)
     generator, size = np.random.default_rng(0), max(MOST_CELLS // count, 1)
     resampled = np.concatenate(

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault, match_name
@@ -27,7 +28,7 @@ DIFFERENCE = ["difference", "difference_low", "difference_high"]
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` has a row for each group: its `by` columns, `runs`, `value`, `low` and `high`.
+    """`frame` has a row for each group: its `by` columns, `runs`, `trials`, `value`, `low` and `high`.
 
     With a control it also has `difference`, `difference_low`, `difference_high` and `pairs`. A binned column holds each
     bin's start, and has the bin's mean beside it as `NAME_mean`.
@@ -44,7 +45,7 @@ class Table:
 
     def label(self, column: str, value: Any) -> str:
         if width := self.widths.get(column):
-            return f"{value:g}–{value + width:g}"
+            return f"{value:g}–{value + width - isinstance(value, Integral):g}"
         return f"{value:g}" if isinstance(value, float) else str(value)
 
 
@@ -68,7 +69,9 @@ def tabulate(query: Query, seen: Observations) -> Table:
             raise Fault(f"{name} is not a number, so it cannot be put in bins or be what a slope is against.")
     rows = rows.assign(**dict(zip(SUMS, _terms(rows, query.against), strict=True)))
     for name, width in widths.items():
-        rows = rows.assign(**{f"{name}_mean": rows[name], name: (np.floor(rows[name] / width + 1e-9) * width).round(9)})
+        starts = (np.floor(rows[name] / width + 1e-9) * width).round(9)
+        whole = is_integer_dtype(rows[name]) and width.is_integer()
+        rows = rows.assign(**{f"{name}_mean": rows[name], name: starts.astype(int) if whole else starts})
     control = _control(query.control, rows, by, [*seen.keys, "reader", "reading"], strict=True)
     statistic = statistics.slope if query.against else statistics.mean
     frame = Frame(list(_estimates(rows, by, [f"{name}_mean" for name in widths], control, statistic)))
@@ -150,7 +153,7 @@ def _estimates(
     groups = [{str(name): value for name, value in group.items()} for group in about.to_dict("records")]
     numbers = {tuple(group[name] for name in by): number for number, group in enumerate(groups)}
     for number, group in enumerate(groups):
-        found = group | statistics.estimate(statistic, blocks[number])._asdict()
+        found = group | {"trials": len(trials[number])} | statistics.estimate(statistic, blocks[number])._asdict()
         other = numbers.get(tuple((group | control)[name] for name in by), number)
         if control:
             _, mine, theirs = np.intersect1d(trials[number], trials[other], return_indices=True)

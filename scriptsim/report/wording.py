@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from scriptsim.report.statistics import FEWEST_TRIALS
 from scriptsim.report.tables import DIFFERENCE, Table
 
 MOST_ROWS = 200
@@ -16,7 +17,7 @@ def headings(table: Table) -> list[str]:
 def cells(table: Table) -> Iterator[list[str]]:
     for row in table.frame.head(MOST_ROWS).to_dict("records"):
         found = [*(table.label(name, row[name]) for name in table.by), f"{row['runs']:,}"]
-        found += _estimate(row["value"], row["low"], row["high"], row["runs"], "")
+        found += _estimate(row["value"], row["low"], row["high"], row["trials"], "")
         if table.control:
             difference, low, high = (row[name] for name in DIFFERENCE)
             found += _estimate(difference, low, high, row["pairs"], "+")
@@ -33,9 +34,7 @@ def _estimate(value: float, low: float, high: float, count: int, sign: str) -> l
     if math.isnan(value):
         return ["", ""]
     if math.isnan(low):
-        return [
-            f"{round(value, 9) + 0.0:{sign},.{0 if abs(value) >= 1000 else 3}{'f' if abs(value) >= 1000 else 'g'}}",
-            "all alike" * (count > 1),
-        ]
+        number = f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{round(value, 9) + 0.0:{sign}.3g}"
+        return [number, "all alike" if count >= FEWEST_TRIALS else "too few" * (count > 1)]
     decimals = min(max(1 - math.floor(math.log10(high - low)), 0), 8)
     return [f"{value:{sign},.{decimals}f}", f"{low:{sign},.{decimals}f} to {high:{sign},.{decimals}f}"]

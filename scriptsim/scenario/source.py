@@ -93,13 +93,29 @@ def _folded(path: KeyPath) -> KeyPath:
     return tuple(key.casefold() if isinstance(key, str) else key for key in path)
 
 
+class _Loader(yaml.BaseLoader):
+    """PyYAML ends unquoted text at a question mark inside [ ] or { }. YAML does not, and lines often have one."""
+
+    _in_text = False
+
+    def scan_plain(self) -> Any:
+        self._in_text = True
+        token = super().scan_plain()
+        self._in_text = False
+        return token
+
+    def peek(self, index: int = 0) -> str:
+        character: str = super().peek(index)
+        return "." if self._in_text and character == "?" else character
+
+
 class _Builder:
     """Builds from parser events, so that a limit stops a runaway document before it is expanded."""
 
     def __init__(self, document: bytes | str, name: str) -> None:
         self._source = Source(name)
         self._text: str = yaml.reader.Reader(document).buffer.removesuffix("\0")
-        self._events: Iterator[Any] = yaml.parse(document, Loader=yaml.BaseLoader)
+        self._events: Iterator[Any] = yaml.parse(document, Loader=_Loader)
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0
 

@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import yaml
 
 import scriptsim
 from scriptsim import testing
@@ -16,6 +15,7 @@ from scriptsim.cli import app
 from scriptsim.models import checkpoints
 from scriptsim.plugin.registry import registry
 from scriptsim.scenario.cast import Member
+from scriptsim.scenario.source import parse
 from scriptsim.scenario.timetable import Timed
 
 ROOT = Path(__file__).parents[2]
@@ -47,7 +47,7 @@ def test_examples_run(page, desk, db):
             for name in [name for name in names if name.startswith("test_")]:
                 names.pop(name)()
         elif language == "yaml" and not file:
-            scriptsim.load({"cast": ["Ann", "Bob"]} | yaml.safe_load(code))
+            scriptsim.load(parse(code, page.name).data)
         elif language == "sh":
             for command in re.findall(r"^scriptsim (.*)", code, re.MULTILINE):
                 assert not app(shlex.split(command, comments=True), standalone_mode=False), command

@@ -109,7 +109,9 @@ def test_sweep_keeps_within_its_memory_budget(scenario, passes, monkeypatch):
 def test_listener_hears_a_batched_sweep_one_run_after_another(scenario):
     heard = []
     runs = scriptsim.sweep(scenario(sweep={"repeats": 5}), on=heard.append)
-    entries = [one for one in heard if not isinstance(one, scriptsim.RunStarted | scriptsim.RunEnded)]
+    entries = [
+        one for one in heard if not isinstance(one, scriptsim.RunStarted | scriptsim.RunEnded | scriptsim.Progress)
+    ]
     assert entries == [entry for run in runs for entry in run.log()]
 
 

@@ -78,9 +78,9 @@ def test_one_author_can_start_a_line_that_another_finishes(trio, play):
 
 
 def test_clones_really_reread_and_write_the_same_script(play, monkeypatch):
-    plain, fed, forward = play(drafts=False), [], CpuModel.forward
+    plain, fed, begin = play(drafts=False), [], CpuModel.begin
     monkeypatch.setattr(
-        CpuModel, "forward", lambda self, feeds: fed.extend(feed.ids for feed in feeds) or forward(self, feeds)
+        CpuModel, "begin", lambda self, feeds: fed.extend(feed.ids for feed in feeds) or begin(self, feeds)
     )
     run = play(roles="clones", drafts=False)
     assert_same_run(run.to_dict(), plain.to_dict(), ignoring=["events"])

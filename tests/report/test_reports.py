@@ -21,7 +21,7 @@ def runs(scenario):
     cast, probe = {"Ann": "One.", "Bob": "Two."}, {"name": "sea", "question": "Where?", "answers": ["sea", "ship"]}
     keys = {"opening": [{"Ann": "the old map"}], "events": [{"turn": 1, "probe": probe | {"every": 2}}]}
     keys |= {"readers": [fake_model(1)], "decoder": {"min_tokens": 4}}
-    return scriptsim.sweep(scenario(cast=cast, sweep={"repeats": 4, "conditions": CONDITIONS}, **keys))
+    return scriptsim.sweep(scenario(cast=cast, sweep={"repeats": 5, "conditions": CONDITIONS}, **keys))
 
 
 def table(run, measure, **options):
@@ -39,7 +39,7 @@ def test_measure_by_condition_and_speaker_with_its_paired_difference(runs):
 
     row = table(runs[0], "words", by=["condition", "speaker"]).loc["hot", "Ann"]
     assert (row["value"], row["difference"]) == pytest.approx((words("hot"), words("hot") - words("control")))
-    assert (row["runs"], row["pairs"]) == (4, 4) and row["low"] < row["value"] < row["high"]
+    assert (row["runs"], row["pairs"]) == (5, 5) and row["low"] < row["value"] < row["high"]
 
 
 def test_given_turns_count_only_when_asked_for_or_alone(runs):
@@ -97,7 +97,7 @@ def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs, db):
         connection.execute("UPDATE runs SET status = 'failed' WHERE id = 2")
     report = scriptsim.Report(runs[0], "words")
     assert "1 more failed" in report.summary
-    assert report.tables[0].frame[["runs", "pairs"]].to_numpy().tolist() == [[4, 3], [3, 0]]
+    assert report.tables[0].frame[["runs", "pairs"]].to_numpy().tolist() == [[5, 4], [4, 0]]
 
 
 def test_swept_seeds_are_trials(scenario):
@@ -142,5 +142,5 @@ def test_frames_join_and_agree_with_the_runs(runs):
     spoken = frames.tokens.query("home and part == 'line'").merge(frames.runs, on="run")
     for (run, turn), surprise in spoken.query("condition == 'hot'").groupby(["run", "turn"])["surprise"].mean().items():
         assert math.isclose(surprise, runs[run - 1].turns[turn].measures["surprise"], abs_tol=1e-4)
-    assert len(frames.turns) == 40 and set(frames.probes["answer"]) == {"sea", "ship"}
+    assert len(frames.turns) == 50 and set(frames.probes["answer"]) == {"sea", "ship"}
     assert len(frames.tokens) == sum(len(reading) for run in runs for reading in run.readings)

@@ -52,7 +52,7 @@ def test_pairing_finds_a_small_difference_under_large_shared_noise():
     assert 0 < found.low < 0.5 < found.high
 
 
-@pytest.mark.parametrize("y", [[0.1], [0.1] * 7])
-def test_trials_that_show_no_spread_give_no_interval(y):
+@pytest.mark.parametrize("y", [[0.1], [0, 0.1, 0.2], [0.1] * 7])
+def test_trials_that_are_too_few_or_alike_give_no_interval(y):
     value, low, high = estimate(mean, sums(y))
     assert value == pytest.approx(0.1) and math.isnan(low) and math.isnan(high)

@@ -227,3 +227,8 @@ def test_damaged_scenario_loads_or_gets_a_scenario_error(load, data):
         assert "duel.yaml" in str(error)
     else:
         assert scriptsim.load(stored).to_json() == stored
+
+
+def test_question_marks_need_no_quotes_inside_brackets(tmp_path):
+    (path := tmp_path / "s.yaml").write_text("cast: [Ann]\nopening: [{Ann: Who? Me?}, {Ann: Why?}]")
+    assert [line.text for line in scriptsim.load(path).opening] == ["Who? Me?", "Why?"]
