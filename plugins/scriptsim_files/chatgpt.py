@@ -65,7 +65,8 @@ def _branches(record: dict[str, Any], place: str) -> Iterator[scriptsim.Found]:
 def _said(message: dict[str, Any], place: str) -> Generator[scriptsim.Skipped, None, scriptsim.Said | None]:
     if not message:  # the tree's root
         return None
-    role, content = lowered(message.get("author")).get("role"), lowered(message.get("content"))
+    role = str(lowered(message.get("author")).get("role")).strip().casefold()
+    content = lowered(message.get("content"))
     if lowered(message.get("metadata")).get("is_visually_hidden_from_conversation"):
         why = "hidden message"
     elif role not in (*CHAT_ROLES, "system") or message.get("recipient") not in (None, "all"):

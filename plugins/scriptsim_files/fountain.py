@@ -83,7 +83,7 @@ class FountainExporter(scriptsim.Exporter):
 
 
 def _plain(rows: Iterable[object]) -> str:
-    return "\n".join(str(row).strip() for row in rows).translate(REVEALED)
+    return "\n".join(str(row).strip() for row in rows).strip("\n").translate(REVEALED)
 
 
 def _rows(text: str) -> list[str]:

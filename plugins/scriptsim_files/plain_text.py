@@ -22,6 +22,7 @@ CUE = regex.compile(
 )
 BARE_NAME = regex.compile(rf"{NAME}(?<![.,])")
 STAGE_DIRECTION = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 FRONT_MATTER = {"title", "author", "date", "source", "subject", "recorded", "location", "participants", "transcript"}
 MOST_WORDS = 5
 
@@ -40,7 +41,7 @@ class PlainText(scriptsim.Importer):
         return not file.is_json
 
     def read(self, file: scriptsim.IncomingFile) -> Iterator[scriptsim.Found]:
-        rows = [row.rstrip() for row in file.text.split("\n")]
+        rows = [row.rstrip() for row in TERMINAL_COLOUR.sub("", file.text).split("\n")]
         cues = _believable(_candidates(rows)) or _bare_cues(rows)
         if not cues:
             file.refuse("", "it holds no conversation: no line starts with a name and a colon, as in `Ann: Hello`.")

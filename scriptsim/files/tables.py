@@ -9,6 +9,7 @@ from typing import Any
 from scriptsim.errors import FileError
 
 DELIMITERS = ",;\t|"
+CODE_FENCE = "```"  # ends a table that was copied from a chat
 HEADER_ROWS = 20  # how far down a table's header may be
 FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
 
@@ -29,7 +30,7 @@ def table_rows(text: str, name: str, needed: Sequence[Sequence[str]]) -> Iterato
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True), 1
     try:
         for cells in reader:
-            if line > top and any(map(str.strip, cells)):
+            if line > top and any(map(str.strip, cells)) and cells != [CODE_FENCE]:
                 if any(map(str.strip, cells[len(headings) :])):
                     advice = f"Put a text that holds {delimiter!r} in double quotes."
                     raise FileError(f"{name}:{line}: this row has more cells than the header. {advice}")

@@ -7,21 +7,27 @@ from scriptsim.report.statistics import FEWEST_TRIALS
 from scriptsim.report.tables import DIFFERENCE, Table
 
 MOST_ROWS = 200
+INTERVAL = "95% interval"
 
 
 def headings(table: Table) -> list[str]:
-    compared = ["difference", "95% interval"] if table.control else []
-    return [*table.by, "runs", "slope" if table.quantity != table.measure else table.measure, "95% interval", *compared]
+    compared = ["difference", INTERVAL] if table.control else []
+    value = "slope" if table.quantity != table.measure else table.measure
+    return [*table.by, *_shown(table, ["runs", value, INTERVAL, *compared])]
 
 
 def cells(table: Table) -> Iterator[list[str]]:
     for row in table.frame.head(MOST_ROWS).to_dict("records"):
-        found = [*(table.label(name, row[name]) for name in table.by), f"{row['runs']:,}"]
-        found += _estimate(row["value"], row["low"], row["high"], row["trials"], "")
+        found = [f"{row['runs']:,}", *_estimate(row["value"], row["low"], row["high"], row["trials"], "")]
         if table.control:
             difference, low, high = (row[name] for name in DIFFERENCE)
             found += _estimate(difference, low, high, row["pairs"], "+")
-        yield found
+        yield [*(table.label(name, row[name]) for name in table.by), *_shown(table, found)]
+
+
+def _shown(table: Table, columns: list[str]) -> list[str]:
+    """Where each row is one run, its count and the intervals would say nothing."""
+    return columns if table.frame["runs"].max() > 1 else columns[1::2]
 
 
 def footnote(table: Table) -> str:

@@ -7,7 +7,6 @@ import logging
 import re
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,10 +92,8 @@ class Card:
 def is_card(path: Path) -> bool:
     if path.suffix.casefold() != ".json":
         return path.suffix.casefold() in SUFFIXES
-    with suppress(FileError):
-        fields = _json(read_text(path, MAX_BYTES), path.name)
-        return isinstance(fields, dict) and "cast" not in fields and not CARD_KEYS.isdisjoint(fields)
-    return False
+    fields = _json(read_text(path, MAX_BYTES), path.name)
+    return isinstance(fields, dict) and "cast" not in fields and not CARD_KEYS.isdisjoint(fields)
 
 
 def scenario_of(path: Path) -> dict[str, Any]:
