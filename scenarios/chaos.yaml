@@ -20,6 +20,6 @@ sweep:
     jolt, then cool:
       events: [*jolt, *release, {turn: 1, token: 50, set: {decoder.temperature: 0.7}}]
 report:
-  - {title: Entropy along the text, measure: entropy, by: [condition, token/10]}
+  - {title: Entropy along the text, measure: entropy, by: [condition, token/10], where: {token: 0..99}}
   - {title: Entropy of the 39 tokens after the jolt, measure: entropy, where: {token: 11..49}}
   - {title: Entropy of the last 20 tokens, measure: entropy, where: {token: 80..}}

@@ -48,12 +48,12 @@ def report(
     columns = [name for names in by or () for name in names.split(",")]
     options: dict[str, Any] = {"by": columns, "where": kept, "against": against, "control": control, "given": given}
     made = Report(Store(db).run(run), measures or (), **{key: value for key, value in options.items() if value})
+    for path in outputs or ():
+        made.save(path)
+        output.tell(f"Wrote {path}.")
     if as_json:
         print(made.frame.to_json(orient="records", double_precision=15))
     else:
         console = output.console()
         for part in rendered(made, console.width):
             console.print(part)
-    for path in outputs or ():
-        made.save(path)
-        output.tell(f"Wrote {path}.")

@@ -26,6 +26,7 @@ STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "scriptsim",
+    "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
@@ -76,6 +77,8 @@ def _draw_table(table: Table, part: SubFigure) -> None:
             handles = _points(axes, table, [rows[columns] for _, rows in series])
             axes.set_xlabel(_short(quantity))
         axes.grid(axis="y" if along else "x", color="0.92")
+    if not along and is_numeric_dtype(table.frame[table.by[-1]]):
+        panels[0].set_ylabel(_short(table.by[-1]))
     if compared:
         (panels[1].axhline if along else panels[1].axvline)(0, color="0.4", linewidth=0.8)
     if table.measure == CAME and along == "chance":

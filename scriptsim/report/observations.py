@@ -34,6 +34,7 @@ OF_TOKENS: dict[str, Callable[[Frame], pd.Series[float]]] = {
 LINE_SURPRISE, LINE_TOKENS, DIFFERS, CAME = "line_surprise", "line_tokens", "differs", "came"
 LOGPROB, AGREEMENT = "logprob", "agreement"
 NARRATION, NOBODY = "(narration)", "(nobody)"
+MOST_ANSWERS = 500  # of the open answers to one probe, over all runs
 TURN = ["run", "turn"]
 
 
@@ -154,14 +155,11 @@ class Observations:
         answers = answers.assign(value=answers[number or "share"])
         if not by_answer:
             return answers.loc[answers["place"] == 0, [*asked, "value"]]
-        if not number and any(
-            data["mode"] == "samples" for *_, data in notes
-        ):  # an answer that never came has a share of 0
-            same = answers[asked].drop_duplicates().merge(self.runs, on="run")
-            item = [ITEM] if ITEM in same else []
-            every = answers.merge(self.runs, on="run")[[*item, "answer"]].drop_duplicates()
-            grid = same.merge(every, on=item) if item else same.merge(every, how="cross")
-            answers = grid[[*asked, "answer"]].merge(answers, how="left").fillna({"value": 0.0})
+        if not number and name in self.open_probes():  # an answer that a run did not give has a share of 0 there
+            totals = answers.groupby("answer", as_index=False)[["value"]].sum()
+            every = totals.nlargest(MOST_ANSWERS, "value")[["answer"]]
+            grid = answers[asked].drop_duplicates().merge(every, how="cross")
+            answers = grid.merge(answers, how="left").fillna({"value": 0.0})
         return answers[[*asked, "answer", "value"]]
 
 

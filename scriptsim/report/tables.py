@@ -19,7 +19,7 @@ from scriptsim.scenario.grid import CONDITION
 from scriptsim.scenario.queries import Query, number_range, split_bins
 
 MOST_GROUPS = 5000
-MOST_ANSWERS = 50
+SHOWN_ANSWERS = 50
 NO_CONTROL = "none"
 INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position")
 SUMS = ["_count", "_y", "_x", "_xy", "_xx"]
@@ -61,9 +61,9 @@ def tabulate(query: Query, seen: Observations) -> Table:
     for name in wanted:
         rows = rows if name in rows and name not in INTERNAL else _joined(rows, name, query.measure, seen)
     rows, notes = _filtered(rows.dropna(subset=wanted), query)
-    if "answer" in by and rows["answer"].nunique() > MOST_ANSWERS:
-        rows = rows[rows["answer"].isin(rows.groupby("answer")["value"].sum().nlargest(MOST_ANSWERS).index)]
-        notes.append(f"the {MOST_ANSWERS} likeliest answers")
+    if "answer" in by and rows["answer"].nunique() > SHOWN_ANSWERS:
+        rows = rows[rows["answer"].isin(rows.groupby("answer")["value"].sum().nlargest(SHOWN_ANSWERS).index)]
+        notes.append(f"the {SHOWN_ANSWERS} likeliest answers")
     for name in [*widths, *filter(None, [query.against])]:
         if not is_numeric_dtype(rows[name]):
             raise Fault(f"{name} is not a number, so it cannot be put in bins or be what a slope is against.")
