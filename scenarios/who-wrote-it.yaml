@@ -1,7 +1,7 @@
 name: who-wrote-it
 description: >-
   Can a model's own probabilities tell the text that it wrote from text that it was given, whatever the label? Its own
-  pure samples should surprise it exactly as much as it expects: an `excess` of 0.
+  pure samples should surprise it as much as it expects: an `excess` of about 0.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 seed: 1
 cast: [Friend, Speaker]

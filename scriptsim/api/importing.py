@@ -181,7 +181,8 @@ class _Reader:
     def _whole(self, found: Conversation, number: int) -> WholeRun:
         speakers = [name and _mended(name) for name in self._casts[found]]
         scenario = plain_scenario(_mended(found.name or self._file.stem), speakers, _mended(found.setting))
-        turns = [_turn(index, said, list(scenario["cast"])) for index, said in enumerate(found.turns, found.shared)]
+        cast = list(scenario["cast"])
+        turns = [_turn(index, said, cast) for index, said in enumerate(found.turns, found.shared)]
         columns = {
             "name": scenario["name"],
             "status": "finished",
