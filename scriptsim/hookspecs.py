@@ -54,6 +54,11 @@ def register_authors(register: Register) -> None:
 
 
 @hookspec
+def register_edits(register: Register) -> None:
+    """Subclasses of `Edit`, for an author's `edits` key: changes to its model's weights."""
+
+
+@hookspec
 def register_formats(register: Register) -> None:
     """Subclasses of `Format`, for the `format` key: how turns become text."""
 
@@ -71,3 +76,13 @@ def register_importers(register: Register) -> None:
 @hookspec
 def register_exporters(register: Register) -> None:
     """Subclasses of `Exporter`, for `scriptsim export --format`."""
+
+
+@hookspec
+def register_commands(register: Register) -> None:
+    """Subclasses of `Command`, for `scriptsim NAME`."""
+
+
+@hookspec
+def register_panels(register: Register) -> None:
+    """Subclasses of `Panel`, for the TUI's `p` key: more about the token under the cursor."""

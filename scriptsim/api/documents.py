@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -127,9 +128,16 @@ class _Window(_Part):
     context: tuple[tuple[Count, Count], ...]
 
 
+class _Edit(_Part):
+    name: str
+    options: dict[str, Any]
+    plan: Any
+
+
 class _Reading(_Part):
     model: str
     revision: str
+    edits: list[_Edit] = []
     backend: str
     precision: str
     grammar: Grammar
@@ -142,7 +150,8 @@ class _Reading(_Part):
     tokens: list[_Token]
 
     def whole(self) -> WholeReading:
-        about = About(**{key: value for key, value in vars(self).items() if key not in ("windows", "tokens")})
+        fields = {key: value for key, value in vars(self).items() if key not in ("windows", "tokens", "edits")}
+        about = About(**fields, edits=json.dumps([vars(edit) for edit in self.edits]) if self.edits else "")
         windows = {window.start: Window(window.start, window.context) for window in self.windows}
         return WholeReading(about, [token.token() for token in self.tokens], list(windows.values()))
 
@@ -163,8 +172,9 @@ class Document(_Part):
             )
         try:
             document = cls.model_validate(data)
+            edits = [vars(edit) for reading in document.readings for edit in reading.edits]
             rows.to_json(
-                [document.run.scenario, document.run.condition, [one.data for one in document.events]]
+                [document.run.scenario, document.run.condition, [one.data for one in document.events], edits]
             ).encode()
         except ValidationError as error:
             raise Fault.first_in(error) from None

@@ -25,6 +25,7 @@ from scriptsim.scenario.schema import Scenario
 from scriptsim.scenario.source import Source
 from scriptsim.scenario.sweep import Sweep
 from scriptsim.script.log import HUMAN, Entry
+from scriptsim.script.model_names import unedited_name
 from scriptsim.store.run import Run
 from scriptsim.store.writer import Origin, Writer
 
@@ -127,7 +128,7 @@ def new_runs(scenario: Scenario, fork: Fork | None = None) -> Iterator[Plan]:
         return iter([Plan(scenario, fork=fork, origin=fork.origin if fork else Origin())])
     sweep = Sweep(scenario)
     for name in sweep.models():
-        locate(name)
+        locate(unedited_name(name))
     return _sweep_plans(sweep, SweepRecord(scenario, len(sweep), len(sweep), fork), [])
 
 
@@ -171,9 +172,7 @@ def only(plans: Iterator[Plan], advice: str) -> Plan:
 
 def _sweep_plans(sweep: Sweep, record: SweepRecord, stored: list[Run]) -> Iterator[Plan]:
     by_index = {run.sweep_index: run for run in stored}
-    pinned = Pinned(
-        {reading.model: reading.revision for run in stored[: sweep.combinations] for reading in run.readings}
-    )
+    pinned = Pinned.by(reading for run in stored[: sweep.combinations] for reading in run.readings)
     for index in range(len(sweep)):
         if (run := by_index.get(index)) is None:
             condition, fork = sweep.condition(index), record.fork

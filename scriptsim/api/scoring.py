@@ -51,7 +51,10 @@ def score(
     db: DatabasePath = None,
     progress: Callable[[float, int], object] | None = None,
 ) -> list[Run]:
-    """Read each view of these runs with another model, persona, format or labels. What is there already is kept."""
+    """Read each view of these runs with another model, persona, format or labels. What is there already is kept.
+
+    `model` may also be the name of one of the run's authors that has edits.
+    """
     stored = [find(run, db) for run in ([runs] if isinstance(runs, Run | int | str) else runs)]
     changes = ({} if model is None else {"model": model}) | dict(set or {})
     check_changes(changes)
@@ -87,15 +90,21 @@ def _task(run: Run, changes: Mapping[str, Any], label: str | None) -> _Task | No
         name: {key: member[key] for key in READ_OF_MEMBER if key in member}
         for name, member in run.scenario["cast"].items()
     }
+    author = changes.get("model")
+    if isinstance(spec := run.scenario["authors"].get(str(author)), dict) and "edits" in spec:
+        data["authors"] = {author: {"edits": spec["edits"]}}
+        data["cast"] = {name: member | {"author": author} for name, member in data["cast"].items()}
+        changes = {**changes, "model": spec.get("model", run.scenario["model"])}
     scenario = load(stored_scenario(run, data), set=changes)
-    changes = as_validated(scenario, changes) | {"model": scenario.model}
+    [model] = scenario.writing_models()
+    changes = as_validated(scenario, changes) | {"model": model}
     if "format" not in changes:  # like any reader, a model that lacks the run's format reads the default
-        vocabulary = load_model(scenario.model, scenario.precision, scenario.backend).vocabulary
+        vocabulary = load_model(scenario.model, scenario.precision, scenario.backend, scenario.device).vocabulary
         scenario = scenario if scenario.format.plugin.grammar(vocabulary) else load(scenario, set={"format": None})
     if label is None:
         detail = describe_changes((key, value) for key, value in changes.items() if key != "model")
-        own = any(reading.label is None and reading.model == scenario.model for reading in run.readings)
-        label = f"{short_model(scenario.model)} ({detail or 'again'})" if detail or own else short_model(scenario.model)
+        own = any(reading.label is None and reading.model == model for reading in run.readings)
+        label = f"{short_model(model)} ({detail or 'again'})" if detail or own else short_model(model)
     for reading in run.readings:
         if reading.reader == label:
             if reading.changes == changes:
@@ -128,7 +137,7 @@ def _store(task: _Task, state: State) -> None:
         if task.label in labels:
             return
         stop_borrowing(writer, run.id, run.sources)
-        for reading in state.readings:
+        for reading in (one for one in state.readings if one.source.name in task.scenario.writing_models()):
             about = About.of(reading)._replace(label=task.label, changes=task.changes, home=not labels)
             tokens = [token._replace(decoder=None) for token in reading.tape.tokens]
             WholeReading(about, tokens, reading.tape.windows.all).insert(writer, run.id)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
+from scriptsim.api.opening import checkpoint_of
 from scriptsim.api.playing import RunLike, find
-from scriptsim.errors import ModelError
-from scriptsim.models.checkpoints import locate
 from scriptsim.models.pretrained import load_network
 from scriptsim.models.verifying import Verdict, verify_tokens
 from scriptsim.store.database import DatabasePath
@@ -20,11 +19,9 @@ def verdicts(run: RunLike, db: DatabasePath) -> Iterator[tuple[Reading, Verdict]
     stored = find(run, db)
     with stored.store.snapshot():
         contents = {reading: (reading.tokens, reading.windows) for reading in stored.readings}
-    for model, revision in dict.fromkeys((reading.model, reading.revision) for reading in contents):
-        checkpoint = locate(model, revision)
-        if checkpoint.revision != revision:
-            raise ModelError(f"the files of {model} have changed since run {stored.id}, so it cannot be verified.")
+    checkpoints = {reading: checkpoint_of(reading) for reading in contents}
+    for checkpoint in dict.fromkeys(checkpoints.values()):
         network = load_network(checkpoint)
         for reading, (tokens, windows) in contents.items():
-            if (reading.model, reading.revision) == (model, revision):
+            if checkpoints[reading] == checkpoint:
                 yield reading, verify_tokens(network, tokens, windows, reading.precision)

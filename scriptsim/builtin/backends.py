@@ -8,8 +8,9 @@ class Cpu(Backend):
     """The Llama family and GPT-2, in compiled kernels that read the weights as they are stored."""
 
     priority = 10
+    takes_edits = True
 
-    def load(self, checkpoint: Checkpoint, precision: Precision) -> Model | None:
+    def load(self, checkpoint: Checkpoint, precision: Precision, device: str) -> Model | None:
         from scriptsim.models import cpu
 
         return cpu.load(checkpoint, precision)
@@ -18,7 +19,9 @@ class Cpu(Backend):
 class Transformers(Backend):
     """Any causal transformers model, in float32."""
 
-    def load(self, checkpoint: Checkpoint, precision: Precision) -> Model:
+    takes_edits = True
+
+    def load(self, checkpoint: Checkpoint, precision: Precision, device: str) -> Model:
         from scriptsim.models.transformers_model import TransformersModel
 
         return TransformersModel(checkpoint)

@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,11 +25,17 @@ from scriptsim.cli import (
     show,
     verify,
 )
-from scriptsim.cli.options import Database
+from scriptsim.cli.extending import Extended
+from scriptsim.cli.options import Database, Plugins
 from scriptsim.errors import ScriptsimError
+from scriptsim.plugin.progress import show_with
 from scriptsim.script.display import printable
 
+if TYPE_CHECKING:
+    from scriptsim.cli.progress import Bar
+
 app = typer.Typer(
+    cls=Extended,
     help="Play scripts among models, people and programs, and keep every token's probability.",
     epilog="Start with: scriptsim run pirate-queen --replay",
     add_completion=False,
@@ -59,6 +65,7 @@ app.add_typer(new.app, name="new")
 def root(
     context: typer.Context,
     db: Database = None,
+    files: Plugins = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     if version:
@@ -72,7 +79,14 @@ def root(
         os.environ["SCRIPTSIM_DB"] = str(db)
 
 
+def _bar(doing: str, unit: str) -> "Bar":
+    from scriptsim.cli.progress import Bar
+
+    return Bar(doing, unit)
+
+
 def main() -> None:
+    show_with(_bar)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -1,17 +1,23 @@
 """The models of one run, each with the grammar that it reads by."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from scriptsim.engine.drafts import DraftCounts, Drafter
 from scriptsim.engine.scheduler import Scheduler
 from scriptsim.engine.views import first_views, headers
 from scriptsim.errors import ModelError
-from scriptsim.models.loading import LoadedModel, load_model
+from scriptsim.models.checkpoints import locate
+from scriptsim.models.loading import LoadedModel, find_checkpoint, load_model
+from scriptsim.models.protocol import Checkpoint
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.uses import use
 from scriptsim.scenario.schema import Scenario
 from scriptsim.script.grammar import Grammar
+from scriptsim.script.model_names import unedited_name
+from scriptsim.store.reading import Reading
 
 DRAFT_ALTERNATIVES = 20
 BYTES_IN_TOKEN, CUE_TOKENS = 3, 10
@@ -23,6 +29,16 @@ class Pinned:
 
     revisions: Mapping[str, str] = field(default_factory=dict)
     grammars: Mapping[str, Grammar] = field(default_factory=dict)
+    edits: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+    @classmethod
+    def by(cls, readings: Iterable[Reading], *, grammars: bool = False) -> "Pinned":
+        own = {reading.model: reading for reading in readings}
+        return cls(
+            {name: reading.revision for name, reading in own.items()},
+            {name: reading.grammar for name, reading in own.items() if grammars},
+            {name: reading.edits for name, reading in own.items()},
+        )
 
 
 class Models:
@@ -37,7 +53,8 @@ class Models:
             self.reader(name)
         self._helper = None
         if isinstance(scenario.drafts, str):
-            self._helper = Scheduler.of(load_model(scenario.drafts, "fast", scenario.backend), DRAFT_ALTERNATIVES)
+            helper = load_model(scenario.drafts, "fast", scenario.backend, scenario.device)
+            self._helper = Scheduler.of(helper, DRAFT_ALTERNATIVES)
             if not any(self._can_help(self.writer(name)[0]) for name in scenario.writing_models()):
                 raise ModelError(f"{scenario.drafts} cannot draft: no model in the scene has the same tokens as it.")
 
@@ -79,7 +96,7 @@ class Models:
         """A model that lacks the scene's format reads the default one, and its reading records that."""
         if name not in self._loaded:
             scenario = self._scenario
-            model = load_model(name, scenario.precision, scenario.backend, self._pinned.revisions.get(name))
+            model = load_model(self._checkpoint(name), scenario.precision, scenario.backend, scenario.device)
             grammar = self._pinned.grammars.get(name) if self._pinned.revisions.get(name) == model.revision else None
             for format in (scenario.format, use("format", Scenario.model_fields["format"].default)):
                 with blamed_on(format):
@@ -89,6 +106,14 @@ class Models:
             assert grammar is not None
             self._loaded[name] = (Scheduler.of(model, scenario.alternatives), grammar)
         return self._loaded[name]
+
+    def _checkpoint(self, name: str) -> Checkpoint:
+        """Stored plans are used again, unless they were made for other files."""
+        revision, wanted = self._pinned.revisions.get(name), self._scenario.edits_of(name)
+        stored = self._pinned.edits.get(name) if wanted else None
+        if stored and locate(unedited_name(name), revision).revision != revision:
+            stored = None
+        return find_checkpoint(name, revision, json.dumps(stored or wanted) if wanted else "")
 
     def has_format(self, name: str) -> bool:
         return self.reader(name)[1].name == self._scenario.format.name

@@ -26,9 +26,7 @@ class ForkPoint:
 
 def pinned_by(run: Run, scenario: Scenario) -> Pinned:
     same_format = run.scenario["format"] == scenario.format.to_json()
-    own = [reading for reading in run.readings if reading.label is None]
-    revisions = {reading.model: reading.revision for reading in own}
-    return Pinned(revisions, {reading.model: reading.grammar for reading in own if same_format})
+    return Pinned.by((reading for reading in run.readings if reading.label is None), grammars=same_format)
 
 
 def resumed(run: Run, scenario: Scenario, models: Models) -> State:

@@ -10,9 +10,10 @@ from scriptsim.engine.branch import Branch
 from scriptsim.engine.context import Context
 from scriptsim.engine.line import Line
 from scriptsim.engine.reading import CUE
+from scriptsim.models.opened import OpenModel, open_checkpoint
 from scriptsim.scenario.schema import Scenario
 from scriptsim.script.log import MODEL, Event, Piece
-from scriptsim.script.tokens import Prediction, Token
+from scriptsim.script.tokens import Prediction, Token, ranges_through
 from scriptsim.script.turns import Turn
 
 
@@ -88,6 +89,19 @@ class Scene(Context):
         tape = self._state.reading(turn.viewer, turn.model).tape
         start, stop = tape.windows.extent(turn.index, len(tape.ids))
         return [token for token in tape.tokens[start:stop] if token.part == "line"]
+
+    def in_view(self, turn: Turn) -> Mapping[int, Token]:
+        """An ended turn's last line token, after all that its home reading's model then had in view, by position."""
+        if turn.viewer is None:
+            return {}
+        tape = self._state.reading(turn.viewer, turn.model).tape
+        line = [n for n in range(*tape.windows.extent(turn.index, len(tape.ids))) if tape.tokens[n].part == "line"]
+        ranges = ranges_through(tape.windows.all, line[-1]) if line else []
+        return {position: tape.tokens[position] for extent in ranges for position in range(*extent)}
+
+    def open_model(self, turn: Turn) -> OpenModel:
+        """The model of a turn's home reading, with its edits, as a plain transformers network."""
+        return open_checkpoint(self._state.reading(turn.viewer or self.speakers[0], turn.model).source.checkpoint)
 
     async def peek(self, author: str = MODEL) -> Prediction:
         """What this author's model expects next in the line being written."""

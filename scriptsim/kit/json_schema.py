@@ -18,7 +18,7 @@ PLUGIN_KEYS = ("format", "roles", "personas", "turns", "decoder", "feedback", "m
 def json_schema() -> Schema:
     schema = Scenario.model_json_schema()
     definitions, keys = schema["$defs"], schema["properties"]
-    for kind in (*PLUGIN_KEYS, "authors"):
+    for kind in (*PLUGIN_KEYS, "authors", "edits"):
         definitions[kind] = _uses(kind, definitions)
     for kind in PLUGIN_KEYS:
         keys[kind] = _described(keys[kind], _reference(kind))
@@ -37,7 +37,7 @@ def json_schema() -> Schema:
     keys["opening"] = _described(keys["opening"], {"anyOf": [{"type": "array", "items": LINE}, LINE]})
 
     _, mapping, _ = definitions["authors"]["anyOf"]
-    mapping["properties"] |= {"model": keys["model"], "decoder": _reference("decoder")}
+    mapping["properties"] |= {"model": keys["model"], "decoder": _reference("decoder"), "edits": _reference("edits")}
     keys["authors"] = _described(keys["authors"], {"type": "object", "additionalProperties": _reference("authors")})
     for options, names in ((keys, ["readers"]), (definitions["Timed"]["properties"], ["to", "enter", "exit"])):
         options.update({name: _described(options[name], {"anyOf": [options[name], TEXT]}) for name in names})
@@ -56,6 +56,8 @@ def _uses(kind: str, definitions: Schema) -> Schema:
 def _options(found: Registered, definitions: Schema) -> Schema:
     options = found.cls.model_json_schema()
     definitions.update(options.pop("$defs", {}))
+    if "TextFile" in definitions and "anyOf" not in definitions["TextFile"]:
+        definitions["TextFile"] = {"anyOf": [definitions["TextFile"], {"type": "string"}]}
     lone = options.get("properties", {}).get(main_option(found.cls), {"const": True})
     listed = [lone["items"]] if "items" in lone else []  # a plugin may take one item for a list of it
     return {"description": describing.about(found), "anyOf": [options, lone, *listed, NULL]}

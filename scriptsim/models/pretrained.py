@@ -1,6 +1,6 @@
 """The one place that asks transformers to load files, and so the one place that forbids remote code and pickles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,7 +25,17 @@ def load_network(checkpoint: Checkpoint) -> Any:
         )
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"{checkpoint.name} is not a whole causal language model: it lacks the weights {missing[0]}.")
+    replace_weights(network, checkpoint.replaced)
     return network.eval()
+
+
+def replace_weights(network: Any, weights: Mapping[str, Any]) -> None:
+    """The old tensors are left as they were, as they may be shared or mapped from a file."""
+    import torch
+
+    for name, weight in weights.items():
+        module, _, parameter = name.rpartition(".")
+        setattr(network.get_submodule(module), parameter, torch.nn.Parameter(weight, requires_grad=False))
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
@@ -15,11 +15,13 @@ Precision = Literal["exact", "fast"]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A model's files on this machine."""
+    """A model's files on this machine. An edited one has its `edits` as JSON, and the weights that they `replaced`."""
 
     name: str
     folder: Path
     revision: str
+    edits: str = field(default="", repr=False)
+    replaced: Mapping[str, Tensor] = field(default_factory=dict, compare=False, repr=False)
 
 
 class Cache(Protocol):

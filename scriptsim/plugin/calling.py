@@ -13,9 +13,11 @@ class Suspended(BaseException):
 
 
 @contextmanager
-def blamed_on(culprit: object) -> Iterator[None]:
+def blamed_on(culprit: object, but: tuple[type[BaseException], ...] = ()) -> Iterator[None]:
     try:
         yield
+    except but:
+        raise
     except ScenarioError as error:
         raise PluginError(f"{culprit} failed: {error}") from error
     except (ScriptsimError, BrokenPipeError):
@@ -29,4 +31,4 @@ def blamed_on(culprit: object) -> Iterator[None]:
 
 
 def _is_plumbing(frame: traceback.FrameSummary) -> bool:
-    return not {"pluggy", "importlib", "pydantic", "contextlib.py"}.isdisjoint(Path(frame.filename).parts)
+    return not {"pluggy", "importlib", "pydantic", "typer", "contextlib.py"}.isdisjoint(Path(frame.filename).parts)

@@ -9,23 +9,27 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, BinaryIO, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, TypeAlias, TypeVar
 
 from scriptsim.plugin.options import Options
 
 if TYPE_CHECKING:
     from torch import Tensor
+    from typer import Typer
 
     from scriptsim.engine.line import Line
     from scriptsim.engine.scene import Scene
     from scriptsim.files.incoming import IncomingFile
+    from scriptsim.models.opened import OpenModel
     from scriptsim.models.protocol import Checkpoint, Model, Precision
     from scriptsim.scenario.schema import Scenario
     from scriptsim.script.conversations import Found
     from scriptsim.script.grammar import Grammar
+    from scriptsim.script.sheets import Sheet
     from scriptsim.script.tokens import Token
     from scriptsim.script.turns import Turn
     from scriptsim.script.vocabulary import Vocabulary
+    from scriptsim.store.reading import Reading
     from scriptsim.store.run import Run
 
 T = TypeVar("T")
@@ -174,13 +178,29 @@ class Format(Plugin):
 
 
 class Backend(Plugin):
-    """Computes logits. `backend: auto` tries each from the highest `priority` down."""
+    """Computes logits. `backend: auto` tries each from the highest `priority` down.
+
+    Only one that `takes_edits` is offered an edited model, and it must then use `checkpoint.replaced`.
+    """
 
     priority: ClassVar[int] = 0
+    takes_edits: ClassVar[bool] = False
 
     @abstractmethod
-    def load(self, checkpoint: Checkpoint, precision: Precision) -> Model | None:
-        """Load the model, or give None if this back end cannot run it."""
+    def load(self, checkpoint: Checkpoint, precision: Precision, device: str) -> Model | None:
+        """Load the model, or give None if this back end cannot run it. `device` is as the scenario has it."""
+
+
+class Edit(Plugin):
+    """Changes the weights of one author's model, in memory. In a list, each is given the model as edited so far."""
+
+    def plan(self, model: OpenModel) -> Any:
+        """Do whatever is costly or might not repeat exactly, and give the outcome as JSON data. The run stores it."""
+        return None
+
+    @abstractmethod
+    def weights(self, model: OpenModel, plan: Any) -> Mapping[str, Tensor]:
+        """Give new tensors, by the names of the network's parameters. The same plan must give the same ones."""
 
 
 class Importer(Plugin):
@@ -207,3 +227,19 @@ class Exporter(Plugin):
 
     @abstractmethod
     def export(self, run: Run, file: BinaryIO) -> None: ...
+
+
+class Command(Plugin):
+    """Adds `scriptsim NAME`. It cannot replace one of scriptsim's own."""
+
+    @abstractmethod
+    def app(self) -> Typer:
+        """Give a typer app with one command, or several as subcommands."""
+
+
+class Panel(Plugin):
+    """Says more about the token under the TUI's cursor, in the inspector's place."""
+
+    @abstractmethod
+    def look(self, run: Run, reading: Reading, position: int) -> Sheet:
+        """It runs on a thread of its own, one call at a time, so it may be slow."""

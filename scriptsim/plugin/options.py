@@ -3,7 +3,7 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -69,6 +69,7 @@ class Names:
     speakers: tuple[str, ...] = ()
     authors: tuple[str, ...] = ()
     folder: Path = field(default_factory=Path)
+    find_file: Callable[[str], Path] | None = None  # a stored scenario may read none
 
 
 def match_name(what: str, name: str, known: Iterable[str]) -> str:

@@ -39,10 +39,13 @@ KINDS = {
         Kind("feedback", "feedback plugin", "register_feedback", kinds.Feedback),
         Kind("measures", "measure", "register_measures", kinds.Measure),
         Kind("authors", "kind of author", "register_authors", kinds.Author),
+        Kind("edits", "edit", "register_edits", kinds.Edit),
         Kind("format", "format", "register_formats", kinds.Format),
         Kind("backend", "back end", "register_backends", kinds.Backend),
         Kind("import", "importer", "register_importers", kinds.Importer),
         Kind("export", "export format", "register_exporters", kinds.Exporter),
+        Kind("command", "command", "register_commands", kinds.Command),
+        Kind("panel", "panel", "register_panels", kinds.Panel),
     )
 }
 

@@ -135,4 +135,5 @@ RolesUses = Annotated[tuple[Use[kinds.Roles], ...], _many("roles"), PlainSeriali
 DecoderUses = Annotated[tuple[Use[kinds.DecoderStep], ...], _many("decoder"), _AS_STEPS]
 FeedbackUses = Annotated[tuple[Use[kinds.Feedback], ...], _many("feedback"), _AS_STEPS]
 MeasureUses = Annotated[tuple[Use[kinds.Measure], ...], _many("measures"), _AS_STEPS]
+EditUses = Annotated[tuple[Use[kinds.Edit], ...], _many("edits"), _AS_STEPS]
 StopUses = Annotated[tuple[Use[kinds.StopCondition], ...], _many("stop"), _AS_STEPS]

@@ -17,7 +17,7 @@ from pydantic import (
 
 from scriptsim.plugin import kinds
 from scriptsim.plugin.options import AuthorName, Fault, Names, Options, is_blank
-from scriptsim.plugin.uses import DecoderUses, FeedbackUses, Use, dump_steps, parse_uses, use
+from scriptsim.plugin.uses import DecoderUses, EditUses, FeedbackUses, Use, dump_steps, parse_uses, use
 from scriptsim.scenario.voice import Voice, worded
 from scriptsim.script.log import MODEL
 
@@ -111,10 +111,11 @@ def spell_out_cast(cast: object) -> dict[str, Any]:
 class _Shared(Options):
     model: ModelName | None = None
     decoder: DecoderUses | None = None
+    edits: EditUses = ()
 
 
 class AuthorSpec:
-    """An author's kind, with the model and decoder that it brings, if any."""
+    """An author's kind, with the model, edits and decoder that it brings, if any."""
 
     def __init__(self, spec: object, names: Names | None = None) -> None:
         fields = dict(spec) if isinstance(spec, Mapping) else {}
@@ -127,14 +128,21 @@ class AuthorSpec:
         if len(found) > 1:
             raise Fault(f"an author is of one kind, not both {found[0].name} and {found[1].name}.")
         self.kind: Use[kinds.Author] = found[0] if found else use("authors", MODEL)
-        self.model, self.decoder = shared.model, shared.decoder
-        if self.model and not self.kind.plugin.draws:
-            raise Fault(f"an author of the kind {self.kind.name} uses no model. Remove it.", "model")
+        self.model, self.decoder, self.edits = shared.model, shared.decoder, shared.edits
+        if (self.model or self.edits) and not self.kind.plugin.draws:
+            key = "model" if self.model else "edits"
+            raise Fault(f"an author of the kind {self.kind.name} uses no model. Remove it.", key)
+
+    @property
+    def recipe(self) -> list[dict[str, Any]]:
+        return [{"name": edit.name, "options": edit.options} for edit in self.edits]
 
     def to_json(self) -> Any:
         fields: dict[str, Any] = {} if self.kind.name == MODEL else {self.kind.name: self.kind.value()}
         if self.model:
             fields["model"] = self.model
+        if self.edits:
+            fields["edits"] = dump_steps(self.edits)
         if self.decoder is not None:
             fields["decoder"] = dump_steps(self.decoder)
         return self.kind.name if not fields or fields == {self.kind.name: {}} else fields

@@ -49,7 +49,7 @@ def is_live(key: str) -> bool:
         case ["cast", _, option, *_]:
             return option in LIVE_MEMBER_KEYS
         case ["authors", _, option, *_]:
-            return option != "model"
+            return option not in ("model", "edits")
         case ["limits", option]:
             return option != "context"
         case [first, *_]:
@@ -112,6 +112,8 @@ def _assign(data: dict[str, Any], parts: list[str], value: Any, scenario: Scenar
                 inherited = inherited if brought is None else dump_steps(brought)
             steps = inherited if owner.get(option) is None else owner[option]
             owner[option] = _with_plugin(option, copy.deepcopy(steps), rest[2:], value)
+        elif option == "edits" and len(rest) > 2 and not rest[2].isdecimal():
+            owner[option] = _with_plugin(option, owner.get(option), rest[2:], value)
         else:
             _put(owner, rest[1:], value)
     else:
@@ -133,7 +135,7 @@ def _with_plugin(kind: str, spec: Any, parts: list[str], value: Any) -> Any:
         if not isinstance(step[1], dict):
             step[1] = {} if is_blank(step[1]) or option is None else {option: step[1]}
         _put(step[1], parts[1:], value)
-    elif is_blank(value) and kind in CHAINS:
+    elif is_blank(value) and kind not in CHOICES:
         steps.remove(step)
     elif isinstance(step[1], dict) and len(step[1]) > 1 and not isinstance(value, Mapping):
         step[1][option] = value  # the other options stay as they were

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -30,8 +31,10 @@ from scriptsim.plugin.uses import (
 from scriptsim.scenario.cast import AuthorSpec, DeclaredAuthor, Member, ModelName, check_name, spell_out_cast
 from scriptsim.scenario.keys import split_key
 from scriptsim.scenario.queries import Query
+from scriptsim.scenario.source import beside
 from scriptsim.scenario.timetable import GivenLine, Timed, as_list, check_timetable
 from scriptsim.script.log import FORMAT, MODEL, SCENARIO
+from scriptsim.script.model_names import edited_name
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 MAX_SEED = 2**62  # SQLite's integers end at 2**63, and repeats count up from the seed
@@ -42,6 +45,12 @@ Cast = dict[str, Any]
 
 def _backend(name: str) -> str:
     return AUTO if name.casefold() == AUTO else registry().find("backend", name).name
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]{1,3})?", name):
+        raise Fault(unknown("device", name, [AUTO, "cpu", "cuda", "cuda:0", "mps"]))
+    return name
 
 
 def _lowered(value: object) -> object:
@@ -84,6 +93,8 @@ class Scenario(Options):
     """`exact` is within 0.001 nats of float32. `fast` may round."""
     backend: Annotated[str, AfterValidator(_backend)] = AUTO
     """What computes the logits. `auto` takes the fastest that can run each model."""
+    device: Annotated[str, BeforeValidator(_lowered), AfterValidator(_device)] = AUTO
+    """`cpu`, `cuda` (spread over all GPUs if need be), one of them as `cuda:1`, or `mps`. `auto` takes a GPU if any."""
     drafts: Annotated[bool | ModelName, Field(union_mode="left_to_right")] = True
     """Guess ahead from the script's repeats, and from a smaller model if one is named. It changes only the speed."""
     seed: int | None = Field(None, ge=0, le=MAX_SEED)
@@ -127,7 +138,7 @@ class Scenario(Options):
 
     @classmethod
     def parse(cls, data: object, folder: Path | None = None, complete: Callable[[Cast], Cast] = dict) -> Scenario:
-        """Validate plain data, raising a Fault. Model folders may be relative to `folder`.
+        """Validate plain data, raising a Fault. Model folders and text files may be named from `folder`.
 
         `complete` may add to the cast first.
         """
@@ -142,8 +153,9 @@ class Scenario(Options):
         for name in {MODEL, SCENARIO, FORMAT} & set(declared):
             raise Fault(f"the author's name {name!r} is taken. Choose another.", "authors", name)
         authors = (*declared, *(name for name in _undeclared_authors() if name not in declared))
+        names = Names(tuple(fields["cast"]), authors, folder or Path(), partial(beside, folder) if folder else None)
         try:
-            scenario = cls.model_validate(fields, context=Names(tuple(fields["cast"]), authors, folder or Path()))
+            scenario = cls.model_validate(fields, context=names)
         except ValidationError as error:
             raise Fault.first_in(error) from None
         try:
@@ -175,7 +187,12 @@ class Scenario(Options):
 
     def model_of(self, author: str) -> str | None:
         spec = self.all_authors.get(author)
-        return (spec.model or self.model) if spec and spec.kind.plugin.draws else None
+        if spec is None or not spec.kind.plugin.draws:
+            return None
+        return edited_name(spec.model or self.model, spec.recipe) if spec.edits else spec.model or self.model
+
+    def edits_of(self, model: str) -> list[dict[str, Any]]:
+        return next((spec.recipe for name, spec in self.authors.items() if self.model_of(name) == model), [])
 
     def decoder_of(self, speaker: str, author: str) -> tuple[Use[kinds.DecoderStep], ...]:
         brought = self.all_authors[author].decoder if author in self.all_authors else None
@@ -216,6 +233,7 @@ class Scenario(Options):
             groups |= {("cast", name, "decoder"): member.decoder, ("cast", name, "feedback"): member.feedback}
         for name, author in self.authors.items():
             groups |= {("authors", name): [author.kind], ("authors", name, "decoder"): author.decoder}
+            groups["authors", name, "edits"] = author.edits
         return ((path, found) for path, group in groups.items() for found in group or ())
 
 

@@ -1,6 +1,8 @@
 """A reading's tokens and the numbers that go with them. Logs are natural."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -100,3 +102,8 @@ class Window:
     def ranges(self, stop: int) -> list[tuple[int, int]]:
         """Everything that the model has in view when it predicts the token at `stop`."""
         return [*self.context, (self.start, stop)]
+
+
+def ranges_through(windows: Sequence[Window], position: int) -> list[tuple[int, int]]:
+    """What the model had in view when it predicted the token at this position, and then that token."""
+    return windows[bisect_right(windows, position, key=lambda window: window.start) - 1].ranges(position + 1)

@@ -66,6 +66,7 @@ def _reading(reading: Reading) -> dict[str, Any]:
     return {
         "model": reading.model,
         "revision": reading.revision,
+        "edits": reading.edits,
         "backend": reading.backend,
         "precision": reading.precision,
         "format": reading.grammar.name,

@@ -64,7 +64,8 @@ CREATE TABLE models (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     revision TEXT NOT NULL,
-    UNIQUE (name, revision)
+    edits TEXT NOT NULL DEFAULT '', -- JSON: each edit's name, options and plan
+    UNIQUE (name, revision, edits)
 );
 
 CREATE TABLE pieces (

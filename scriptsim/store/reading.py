@@ -7,9 +7,10 @@ from bisect import bisect_left
 from sqlite3 import Row
 from typing import TYPE_CHECKING, Any
 
+from scriptsim.errors import StoreError
 from scriptsim.script.display import short_model
 from scriptsim.script.grammar import Grammar
-from scriptsim.script.tokens import Token, Window
+from scriptsim.script.tokens import Token, Window, ranges_through
 from scriptsim.script.turns import Turn
 from scriptsim.store import rows
 from scriptsim.store.fetched import fetched
@@ -26,6 +27,7 @@ class Reading:
         self.id: int = row["id"]
         self.model: str = row["name"]
         self.revision: str = row["revision"]
+        self.edits: list[dict[str, Any]] = json.loads(row["edits"] or "[]")
         self.backend: str = row["backend"]
         self.precision: str = row["precision"]
         self.context: int = row["context"]
@@ -76,6 +78,16 @@ class Reading:
         )
         spellings = self._store.spellings(self._model, [row["top"] for row in found]) if alternatives else None
         return [rows.token_from(row, spellings) for row in found]
+
+    def in_view(self, position: int) -> dict[int, Token]:
+        """The token at this position, after all that its model had in view when it predicted it, by position."""
+        if not 0 < position < len(self):
+            raise StoreError(f"nothing is predicted at position {position}. Choose from 1 to {len(self) - 1}.")
+        return {
+            place: token
+            for start, stop in ranges_through(self.windows, position)
+            for place, token in enumerate(self.slice(start, stop, alternatives=False), start)
+        }
 
     def position_of(self, turn: int) -> int:
         """Where this turn's tokens begin or, if it was not heard, where the next heard turn's do."""

@@ -104,7 +104,7 @@ class Run:
     @fetched
     def readings(self) -> list[Reading]:
         found = self.store.rows(
-            "SELECT r.*, m.name, m.revision, g.markers FROM readings r JOIN models m ON m.id = r.model "
+            "SELECT r.*, m.name, m.revision, m.edits, g.markers FROM readings r JOIN models m ON m.id = r.model "
             "JOIN grammars g ON g.id = r.grammar WHERE run = ? ORDER BY r.id",
             self.id,
         )

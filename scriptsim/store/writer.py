@@ -28,6 +28,8 @@ class Source(Protocol):
     @property
     def revision(self) -> str: ...
     @property
+    def edits(self) -> str: ...
+    @property
     def backend(self) -> str: ...
     @property
     def precision(self) -> str: ...
@@ -58,12 +60,13 @@ class About(NamedTuple):
     label: str | None = None
     changes: Mapping[str, Any] | None = None
     home: bool = True
+    edits: str = ""
 
     @classmethod
     def of(cls, reading: GrowingReading) -> About:
         source, tape = reading.source, reading.tape
         made_with = (source.name, source.revision, source.backend, source.precision)
-        return cls(*made_with, tape.grammar, tape.windows.limit, reading.view)
+        return cls(*made_with, tape.grammar, tape.windows.limit, reading.view, edits=source.edits)
 
 
 @dataclass
@@ -96,7 +99,7 @@ class Writer:
         self.path = path
         self._db = open_to_write(path)
         self.execute = self._db.execute
-        self._models: dict[tuple[str, str], int] = {}
+        self._models: dict[tuple[str, str, str], int] = {}
         self._spelled: dict[int, set[int]] = {}
 
     def close(self) -> None:
@@ -127,10 +130,11 @@ class Writer:
             )
 
     def model_id(self, about: About) -> int:
-        key = (about.model, about.revision)
+        key = (about.model, about.revision, about.edits)
         if key not in self._models:
-            self.execute("INSERT OR IGNORE INTO models (name, revision) VALUES (?, ?)", key)
-            self._models[key] = self.execute("SELECT id FROM models WHERE name = ? AND revision = ?", key).fetchone()[0]
+            self.execute("INSERT OR IGNORE INTO models (name, revision, edits) VALUES (?, ?, ?)", key)
+            found = self.execute("SELECT id FROM models WHERE name = ? AND revision = ? AND edits = ?", key)
+            self._models[key] = found.fetchone()[0]
         return self._models[key]
 
     def add_reading(self, run: int, about: About) -> int:

@@ -14,11 +14,13 @@ from textual.binding import Binding
 from textual.screen import ModalScreen, Screen
 
 from scriptsim.errors import ScriptsimError
+from scriptsim.plugin.progress import show_with
 from scriptsim.store.run import Run
 from scriptsim.store.store import Store
 from scriptsim.tui.background import attempt
 from scriptsim.tui.beginnings import Beginning
 from scriptsim.tui.keys import keys_of
+from scriptsim.tui.notice import Notice
 from scriptsim.tui.palette import DARK, LIGHT
 from scriptsim.tui.screens.compare import CompareScreen
 from scriptsim.tui.screens.help import Help
@@ -53,6 +55,7 @@ class ScriptsimApp(App[ScriptsimError]):
     def take_terminal(self) -> None:
         if not sys.stdout.isatty():
             raise ScriptsimError("this needs a terminal. `scriptsim show RUN` prints a script, and --help lists more.")
+        show_with(lambda doing, unit: Notice(self, doing, unit))
         gc.freeze()  # or collections would pause the screen to go through every imported module
         with private_terminal():
             failure = self.run()

@@ -46,7 +46,9 @@ def test_spoiled_json(bring, document, data):
 
 @pytest.fixture
 def export(play):
-    return play(limits={"turns": 1, "tokens_per_turn": 2}, alternatives=1, events=[{"turn": 0, "force": "go"}]).to_dict()
+    return play(
+        limits={"turns": 1, "tokens_per_turn": 2}, alternatives=1, events=[{"turn": 0, "force": "go"}]
+    ).to_dict()
 
 
 @MANY

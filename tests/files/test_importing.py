@@ -27,10 +27,10 @@ SAME_CHAT = {
     "k.csv": "A talk;;\n\nDate;TEXT; Speaker\n1.5.;Hi, é.;Ann\n;;\n"
     ';"At 12:30; mind: the step.\nGo.";Bob Lee\n;Fine.;Ann\n',
     "l.txt": 'character\tline\nAnn\tHi, é.\nBob Lee\t"At 12:30; mind: the step.\nGo."\nAnn\tFine.',
-    "n.csv": '```csv\nspeaker,text\nAnn,"Hi, é."\n'
-    'Bob Lee,"At 12:30; mind: the step.\nGo."\nAnn,Fine.\n```',
+    "n.csv": '```csv\nspeaker,text\nAnn,"Hi, é."\nBob Lee,"At 12:30; mind: the step.\nGo."\nAnn,Fine.\n```',
     "o.log": "\x1b[1mAnn\x1b[0m: Hi, é.\nBob Lee: At 12:30; mind: the step.\nGo.\nAnn: Fine.",
-    "m.fountain": "Title: A talk\n\n@Ann\nHi, é.\n\n@Bob Lee (V.O.)\nAt 12:30; mind: the step.\nGo.\n\n@Ann ^\nFine.\n  \n",
+    "m.fountain": "Title: A talk\n\n@Ann\nHi, é.\n\n"
+    "@Bob Lee (V.O.)\nAt 12:30; mind: the step.\nGo.\n\n@Ann ^\nFine.\n  \n",
 }
 
 

@@ -52,7 +52,7 @@ class Weights:
             for path in _files(checkpoint.folder):
                 with safe_open(path, "pt") as file:
                     for key in file.keys():  # noqa: SIM118 (it is no dict)
-                        self._places[key.removeprefix("model.").removeprefix("transformer.")] = path, key
+                        self._places[_bare(key)] = path, key
                         if key.endswith(".weight"):
                             header = file.get_slice(key)
                             types.add(header.get_dtype())
@@ -61,7 +61,9 @@ class Weights:
         except UNREADABLE as error:
             raise self._fault(f"its weights cannot be read ({error})") from error
         self.are_supported = types <= {"F32", "F16", "BF16"}
-        self.are_bfloat16 = matrix_types == {"BF16"}
+        self._replaced = {_bare(key): tensor for key, tensor in checkpoint.replaced.items()}
+        self.are_supported &= self._replaced.keys() <= self._places.keys()
+        self.are_bfloat16 = matrix_types == {"BF16"} and not self._replaced
 
     def has(self, part: str) -> bool:
         return f"{self._names[part]}.weight" in self._places
@@ -69,6 +71,8 @@ class Weights:
     def read(self, part: str, layer: int, shape: tuple[int, ...], field: str = "weight") -> Tensor:
         """Map one tensor. Opening its file anew lets the mapping go with it, so the checkpoint is never held twice."""
         name = f"{self._names[part].format(layer)}.{field}"
+        if name in self._replaced:
+            return self._replaced[name]
         if name not in self._places:
             raise self._fault(f"it lacks the weights {name}")
         path, key = self._places[name]
@@ -83,6 +87,10 @@ class Weights:
 
     def _fault(self, reason: str) -> ModelError:
         return ModelError(f"cannot load the model {self._checkpoint.name}: {reason}. Download or save it again.")
+
+
+def _bare(key: str) -> str:
+    return key.removeprefix("model.").removeprefix("transformer.")
 
 
 def _files(folder: Path) -> list[Path]:

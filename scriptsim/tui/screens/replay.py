@@ -12,14 +12,16 @@ from textual.widgets import Footer
 from scriptsim.store.browsing import Place
 from scriptsim.store.run import Run
 from scriptsim.tui import beginnings, wording
-from scriptsim.tui.background import tell
+from scriptsim.tui.background import tell, work
 from scriptsim.tui.document import Document
+from scriptsim.tui.panels import Looker, offered_panels
 from scriptsim.tui.screens.choose import Choose
 from scriptsim.tui.screens.page import TALL
 from scriptsim.tui.screens.reader import ReaderScreen
 from scriptsim.tui.widgets.inspector import Inspector
 from scriptsim.tui.widgets.legend import Legend
 from scriptsim.tui.widgets.script_view import ScriptView
+from scriptsim.tui.widgets.side_panel import SidePanel
 from scriptsim.tui.widgets.timeline import Timeline
 from scriptsim.tui.widgets.title import TopBar
 from scriptsim.tui.widgets.transport import Transport
@@ -40,6 +42,7 @@ class ReplayScreen(ReaderScreen):
         Binding("minus", "speed(-1)", "Slower", show=False),
         Binding("t", "timeline", "Timeline", tooltip="Show or hide it. Tab goes there, to pick a point"),
         Binding("m", "measure", "Measure", show=False, tooltip="The timeline's next measure"),
+        Binding("p", "panel", "Panel", show=False, tooltip="Look inside the model. Tab goes there, to pick a row"),
         Binding("d", "compare", "Compare", show=False, tooltip="This run beside another"),
         Binding("R", "play_on", "Play on", show=False, tooltip="Resume the run; if it has finished, fork its end"),
     ]
@@ -52,6 +55,7 @@ class ReplayScreen(ReaderScreen):
         self.views = [ScriptView(Document(run), self.pointed)]
         self.speed = 20
         self.inspector, self.timeline = Inspector(), Timeline(self.view.document)
+        self.panel = SidePanel(self.view, self._legend_changed)
         self._title, self._legend, self._transport = TopBar(back=True), Legend(self.view), Transport()
         self._playback: Timer | None = None
 
@@ -70,7 +74,7 @@ class ReplayScreen(ReaderScreen):
     def compose(self) -> ComposeResult:
         self.timeline.display = self.app.size.height >= TALL
         yield self._title
-        yield Horizontal(Vertical(self.view, self.timeline), self.inspector, id="reading")
+        yield Horizontal(Vertical(self.view, self.timeline), self.inspector, self.panel, id="reading")
         yield from self.compose_below()
         yield self._legend
         yield self._transport
@@ -89,6 +93,7 @@ class ReplayScreen(ReaderScreen):
         status = f"{wording.STATUS_MARKS[run.status]} {run.status}"
         self._title.show(wording.run_title(run), details or f"seed {run.seed}", status)
         self.inspector.show(view.inspect(view.hovered))
+        self.panel.follow()
         self.timeline.point_at(view.cursor.turn)
         self._legend.repaint()
         self._transport.show(self.state, self.speed, view.cursor.turn, run.turn_count)
@@ -128,6 +133,27 @@ class ReplayScreen(ReaderScreen):
         else:
             self.action_timeline()
 
+    def action_panel(self) -> None:
+        def offer(panels: list[tuple[str, str, Looker]]) -> None:
+            options: list[tuple[str, str, Looker | str]] = [*panels, ("inspector", "The stored numbers.", "inspector")]
+            self.app.push_screen(Choose("Panel", options), self._open_panel)
+
+        work(self, "panels", offered_panels, offer)
+
+    def action_inspector(self) -> None:
+        self.panel.open(None)
+        super().action_inspector()
+
+    def _open_panel(self, chosen: Looker | str | None) -> None:
+        if chosen is not None:
+            self.inspector.display = isinstance(chosen, str)
+            self.panel.open(None if isinstance(chosen, str) else chosen)
+            self.view.focus()
+            self.update()
+
+    def _legend_changed(self) -> None:
+        self._legend.repaint()
+
     def action_compare(self) -> None:
         run = self.run
         others = [other for other in reversed(run.store.runs()) if other.id != run.id]
@@ -149,6 +175,8 @@ class ReplayScreen(ReaderScreen):
     def action_back(self) -> None:
         if self.view.revealing:
             self._show_all()
+        elif self.panel.display:
+            self._open_panel("inspector")
         else:
             super().action_back()
 

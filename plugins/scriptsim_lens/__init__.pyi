@@ -1,0 +1,12 @@
+from .attending import attention as attention
+from .head_scores import heads as heads
+from .in_context import icl as icl
+from .logit_lens import lens as lens
+from .prompts import weigh as weigh
+from .sights import Sight as Sight
+from .sights import at as at
+from .sights import model_of as model_of
+from .skip_trigrams import trigrams as trigrams
+from .statements import Topic as Topic
+from .tracing import trace as trace
+from .truth_probe import truth as truth
