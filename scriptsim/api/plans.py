@@ -24,7 +24,7 @@ from scriptsim.scenario.loading import load
 from scriptsim.scenario.schema import Scenario
 from scriptsim.scenario.source import Source
 from scriptsim.scenario.sweep import Sweep
-from scriptsim.script.log import HUMAN, Entry
+from scriptsim.script.log import GIVEN, HUMAN, Entry
 from scriptsim.script.model_names import unedited_name
 from scriptsim.store.run import Run
 from scriptsim.store.writer import Origin, Writer
@@ -60,6 +60,10 @@ class Fork:
     @property
     def origin(self) -> Origin:
         return Origin(self.parent.id, self.point.turn, self.point.token, condition=self.changes)
+
+    @property
+    def recasts(self) -> bool:
+        return any(split_key(key)[0] in ("roles", "cast", "authors") for key in self.changes)
 
     def to_json(self) -> dict[str, Any]:
         return {"parent": self.parent.id, "point": asdict(self.point), "changes": self.changes}
@@ -116,6 +120,8 @@ class Plan:
         # The scenario has the changes already. As an event they also outlast any earlier `set` of the same key.
         if live := {key: value for key, value in fork.changes.items() if is_live(key)}:
             state.set(live, HUMAN)
+        if (turn := state.script.open_turn) and (fork.recasts or fork.parent.turns[turn.index].ended_by == GIVEN):
+            await Loop(state).assign_authors(afresh=True)
         if fork.point.text is not None:
             await write(Loop(state), fork.point.text)
         return state

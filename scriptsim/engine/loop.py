@@ -29,8 +29,10 @@ class Loop:
         self.timetable = Timetable(state, self.assign_authors)
         self._measuring = Measuring(state)
         self._measured = state.script.turn_index
-        self._assigned: tuple[int, object] | None = None
+        self._assigned: object = None
         self._idle = 0
+        if state.script.open_turn:  # the roles were asked as it opened, and might answer otherwise now
+            state.authors, self._assigned = self._noted_authors(), self._casting()
 
     async def step(self) -> None:
         turn = self.state.script.open_turn
@@ -42,6 +44,8 @@ class Loop:
         state = self.state
         if state.ending and state.script.open_turn:
             state.apply(TurnEnded(state.script.turn_index, "stop"))
+        if state.script.open_turn:
+            await self.assign_authors()  # in the step that changed the casting, so that no resume falls between
         for index in range(self._measured, state.script.turn_index):
             self._measured, turn = index + 1, state.script.turns[index]
             await (state.reading(turn.viewer, turn.model).settle() if turn.viewer and turn.draws else state.settle())
@@ -61,9 +65,10 @@ class Loop:
             await feedback.call(feedback.plugin.before_turn, line)
         state.apply(TurnStarted(state.script.turn_index, speaker, state.hearers(speaker, to)))
 
-    async def assign_authors(self) -> None:
-        state, scenario = self.state, self.state.scenario
-        if self._assigned and self._assigned[0] == state.script.turn_index and self._assigned[1] is scenario:
+    async def assign_authors(self, *, afresh: bool = False) -> None:
+        """Ask the roles once for each turn, and again only if the casting is changed."""
+        state, scenario, casting = self.state, self.state.scenario, self._casting()
+        if self._assigned == casting and not afresh:
             return
         authors: Mapping[str, str] = {name: member.author for name, member in scenario.cast.items()}
         for roles in scenario.roles:
@@ -73,7 +78,9 @@ class Loop:
                 raise roles.nonsense(authors, "a mapping from every speaker to an author")
             for author in authors.values():
                 self._check_author(roles, author)
-        state.authors, self._assigned = authors, (state.script.turn_index, scenario)
+        state.authors, self._assigned = authors, casting
+        if state.script.open_turn:
+            self._note_authors()
 
     async def author_of_next_token(self, speaker: str) -> str:
         state = self.state
@@ -157,13 +164,20 @@ class Loop:
             state.ending = state.ending or reason
         return state.ending is not None
 
+    def _casting(self) -> object:
+        scenario = self.state.scenario
+        return self.state.script.turn_index, scenario.roles, [member.author for member in scenario.cast.values()]
+
+    def _noted_authors(self) -> Mapping[str, str]:
+        noted, cast = self.state.script.events_of.get(ROLES), self.state.scenario.cast
+        return noted[-1].data["authors"] if noted else {name: member.author for name, member in cast.items()}
+
     def _note_authors(self) -> None:
         """Store it as an event whenever the roles have changed who writes for whom."""
-        state, scenario = self.state, self.state.scenario
-        noted = state.script.events_of.get(ROLES)
-        before = noted[-1].data["authors"] if noted else {name: member.author for name, member in scenario.cast.items()}
-        if state.authors != before:
-            state.record(ROLES, ", ".join(roles.name for roles in scenario.roles), {"authors": dict(state.authors)})
+        state = self.state
+        if state.authors != self._noted_authors():
+            by = ", ".join(roles.name for roles in state.scenario.roles)
+            state.record(ROLES, by, {"authors": dict(state.authors)})
 
     async def _feedback(self, speaker: str, index: int) -> list[tuple[Use[Feedback], Line]]:
         state, author = self.state, self.state.authors[speaker]

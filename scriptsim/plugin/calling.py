@@ -27,7 +27,8 @@ def blamed_on(culprit: object, but: tuple[type[BaseException], ...] = ()) -> Ite
         core = str(Path(__file__).parent.parent / "_")[:-1]
         theirs = [frame for frame in frames if not frame.filename.startswith((core, "<")) and not _is_plumbing(frame)]
         place = f" at {Path(theirs[0].filename).name}:{theirs[0].lineno}" if theirs else ""
-        raise PluginError(f"{culprit} failed{place}: {type(error).__name__}: {error}") from error
+        hint = ". Is an `await` missing, in an `async def`?" if "'coroutine'" in str(error) else ""
+        raise PluginError(f"{culprit} failed{place}: {type(error).__name__}: {error}{hint}") from error
 
 
 def _is_plumbing(frame: traceback.FrameSummary) -> bool:

@@ -73,3 +73,36 @@ def test_run_whose_model_files_changed_is_not_resumed(scenario, tmp_path):
     with pytest.raises(scriptsim.ModelError, match="have changed"):
         scriptsim.resume()
     assert_numbers_are_true(scriptsim.fork("last", 0, 1).to_dict())
+
+
+class Tally(scriptsim.Roles):
+    """Its answer depends on how often it has been asked."""
+
+    def assign(self, scene, authors):
+        asked = len(list(scene.notes("asked")))
+        scene.note("asked", times=asked + 1)
+        return dict.fromkeys(authors, ["model", "other"][asked % 2])
+
+
+@pytest.fixture
+def tallied(scenario, plug):
+    plug("roles", tally=Tally)
+    mid_line = [{"turn": 2, "token": 2, "set": {"decoder.top_k": 9}}]
+    authors = {"other": {"model": fake_model(1)}}
+    return scenario(roles="tally", authors=authors, decoder={"min_tokens": 6}, events=mid_line)
+
+
+def test_roles_are_asked_once_a_turn_whatever_cuts_the_line(tallied):
+    whole = scriptsim.run(tallied)
+    assert [turn.spans[0].author for turn in whole.turns] == ["model", "other"] * 2
+    assert [len(turn.spans) for turn in whole.turns] == [1] * 4
+    assert_same_run(scriptsim.fork(whole, 1, 3).to_dict(), whole.to_dict())
+    with scriptsim.Stage.start(tallied) as stage:
+        for _ in range(4):
+            stage.step()
+    assert_same_run(scriptsim.resume()[0].to_dict(), whole.to_dict())
+
+
+def test_fork_that_changes_the_roles_recasts_the_rest_of_its_line(tallied):
+    fork = scriptsim.fork(scriptsim.run(tallied), 1, 3, set={"roles": "fixed"})
+    assert [span.author for span in fork.turns[1].spans] == ["other", "model"]

@@ -130,3 +130,20 @@ def test_plugin_reads_the_model_before_each_token(play, plug):
     run = play(authors={"small": {"model": fake_model(1)}}, roles={"understudy": {"small": "small", "doubt": 3.2}})
     line = [token for token in run.readings[1].tokens if token.part == "line"]
     assert {(token.author, token.entropy > 3.2) for token in line} == {("model", True), ("small", False)}
+
+
+@pytest.mark.parametrize(("method", "message"), [("autor", "Did you mean `author`"), ("observe", "only decoder steps")])
+def test_method_that_nothing_would_call_is_refused(plug, method, message):
+    with pytest.raises(scriptsim.PluginError, match=message):
+        plug("roles", mine=type("Mine", (scriptsim.Roles,), {method: lambda *_: None}))
+
+
+def test_missing_await_is_suspected(plug, play):
+    class Hasty(scriptsim.Roles):
+        def author(self, scene, assigned):
+            (peeking := scene.peek()).close()
+            return peeking.entropy
+
+    plug("roles", hasty=Hasty)
+    with pytest.raises(scriptsim.PluginError, match="`await` missing"):
+        play(roles="hasty")
