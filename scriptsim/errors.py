@@ -16,6 +16,10 @@ class ModelError(ScriptsimError):
     """A model cannot be found, loaded or used in the way asked."""
 
 
+class NoRoomError(ModelError):
+    """A GPU has too little free memory."""
+
+
 class StoreError(ScriptsimError):
     """A database cannot be opened, read or written."""
 

@@ -139,19 +139,26 @@ def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: As
     return ids
 
 
-def _has_room(started: deque[_Playing], waiting: _Playing, budget: int) -> bool:
+def _has_room(started: deque[_Playing], waiting: _Playing, budget: int | None) -> bool:
     playing = [one for one in started if not one.is_over]
     if len(playing) >= MOST_PLAYING or len(started) >= MOST_UNREPORTED:
         return False
     models = {model for one in playing for model in one.loaded}
     few_models = len(models | waiting.loaded) <= max(KEPT_LOADED, len(models))
+    budget = _default_budget(waiting.loaded) if budget is None else budget
     return not playing or (few_models and sum(one.memory for one in (*playing, waiting)) <= budget)
 
 
-def memory_budget() -> int:
-    """Bytes for the attention caches of the scenes that play at once. One scene always may play."""
+def _default_budget(models: Iterable[LoadedModel]) -> int:
+    """A model on a GPU says how much room it has there."""
+    in_memory = min(psutil.virtual_memory().total // 4, 2**32)
+    return min((getattr(model.network, "cache_room", 0) or in_memory for model in models), default=in_memory)
+
+
+def memory_budget() -> int | None:
+    """The user's bytes for the attention caches of the scenes that play at once. One scene always may play."""
     given = os.environ.get("SCRIPTSIM_MEMORY")
     try:
-        return TypeAdapter(ByteSize).validate_python(given) if given else min(psutil.virtual_memory().total // 4, 2**32)
+        return TypeAdapter(ByteSize).validate_python(given) if given else None
     except ValidationError:
         raise ScriptsimError(f"SCRIPTSIM_MEMORY is {given!r}, which is not a size. Write it like 2GB.") from None

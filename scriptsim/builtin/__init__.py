@@ -17,6 +17,7 @@ def register_formats(register: Register) -> None:
 
 @hookimpl
 def register_backends(register: Register) -> None:
+    register("gpu", backends.Gpu)
     register("cpu", backends.Cpu)
     register("transformers", backends.Transformers)
 

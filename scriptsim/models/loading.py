@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
-from scriptsim.errors import ModelError
+from scriptsim.errors import ModelError, NoRoomError
 from scriptsim.models.checkpoints import locate
 from scriptsim.models.editing import edited
 from scriptsim.models.protocol import Checkpoint, Model, Precision
@@ -55,7 +57,11 @@ def load_model(model: str | Checkpoint, precision: Precision, backend: str, devi
     """`backend` is a registered name, or anything else for the best that can run the model."""
     with _loading:
         key = (locate(model) if isinstance(model, str) else model, precision, backend, device)
-        return _in_use.get(key) or _in_use.setdefault(key, _load(*key))
+        with suppress(NoRoomError):
+            return _in_use.get(key) or _in_use.setdefault(key, _load(*key))
+        _load.cache_clear()  # models that no scene is using may be in its way
+        gc.collect()
+        return _in_use.setdefault(key, _load(*key))
 
 
 @lru_cache(maxsize=KEPT_LOADED)

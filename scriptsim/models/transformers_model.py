@@ -12,10 +12,10 @@ import torch
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from scriptsim.errors import ModelError
-from scriptsim.models.pretrained import load_network
+from scriptsim.models.devices import Placement, is_out_of_memory, no_room, true_float32
+from scriptsim.models.pretrained import context_of, load_network
 from scriptsim.models.protocol import Checkpoint, Feed, Precision
 
-CONTEXT_WHEN_UNSTATED = 8192
 SELF_TEST_TOLERANCE = 5e-4
 
 
@@ -50,16 +50,16 @@ class TransformersModel:
 
     precision: Precision = "exact"
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._network = load_network(checkpoint)
+    def __init__(self, checkpoint: Checkpoint, placement: Placement | None = None) -> None:
+        self._name, self._network = checkpoint.name, load_network(checkpoint, placement)
         parameters = inspect.signature(self._network.forward).parameters
         self._caches = "cache" in parameters
         self._trims_logits = "logits_to_keep" in parameters
-        self.context = _context_of(self._network.config.get_text_config())
+        self.context = context_of(self._network.config.get_text_config())
         probe = self.new_cache()
         self.vocabulary_size = self._feed(probe, [0], 1).shape[-1]
         if not _only_layers(probe.state, DynamicLayer, DynamicSlidingWindowLayer):
-            self._self_test(checkpoint.name)
+            self._self_test()
         self.rewinds = self._caches and _only_layers(probe.state, DynamicLayer)
         held = (value for layer in getattr(probe.state, "layers", ()) for value in vars(layer).values())
         self.cache_bytes_per_token = sum(value.nbytes for value in held if isinstance(value, torch.Tensor))
@@ -76,13 +76,19 @@ class TransformersModel:
         if self._caches:
             options |= {"cache": cache.state, "use_cache": True}
         unseen = list(ids) if cache.state is not None else [*cache.ids, *ids]
-        output = self._network(input_ids=torch.tensor([unseen]), **options)
+        try:
+            with true_float32():
+                output = self._network(input_ids=torch.tensor([unseen], device=self._network.device), **options)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise no_room(self._name) from None
+            raise
         cache.ids.extend(ids)
         cache.state = output.get("cache") if self._caches else None
         logits: torch.Tensor = output.logits[0]
-        return logits[len(logits) - rows :].float()
+        return logits[len(logits) - rows :].float().cpu()
 
-    def _self_test(self, name: str) -> None:
+    def _self_test(self) -> None:
         """Trust an unusual cache only if it gives the numbers of a single pass."""
         ids = [id % self.vocabulary_size for id in range(20, 26)]
         whole = self._feed(self.new_cache(), ids, len(ids)).log_softmax(-1)
@@ -95,17 +101,9 @@ class TransformersModel:
         if not agrees_in_pieces():
             self._caches = False
             if not agrees_in_pieces():
-                raise ModelError(f"{name} is not a causal model: its predictions depend on later tokens.")
+                raise ModelError(f"{self._name} is not a causal model: its predictions depend on later tokens.")
 
 
 def _only_layers(state: Any, *kinds: type) -> bool:
     layers = getattr(state, "layers", None)
     return bool(layers) and all(type(layer) in kinds for layer in layers or ())
-
-
-def _context_of(config: Any) -> int:
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") == "longrope":  # past this length it rescales every position, the cached ones too
-        return int(rope.get("original_max_position_embeddings") or config.original_max_position_embeddings)
-    stated = [getattr(config, key, None) for key in ("max_position_embeddings", "max_seq_len", "context_length")]
-    return next((length for length in stated if length and length > 0), CONTEXT_WHEN_UNSTATED)
