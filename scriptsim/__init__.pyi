@@ -1,3 +1,4 @@
+from .api.cluster import Cluster as Cluster
 from .api.exporting import export as export
 from .api.importing import Imported as Imported
 from .api.importing import import_file as import_file

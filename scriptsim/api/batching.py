@@ -8,6 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
 import psutil
@@ -30,6 +31,25 @@ MOST_PLAYING = 32  # more would make no pass of the model cheaper for each token
 MOST_UNREPORTED = 4 * MOST_PLAYING
 MOST_FAILURES = 100  # with none that worked, the rest of the sweep is not tried
 PROGRESS_SECONDS = 0.5
+
+
+@dataclass
+class Tally:
+    """The runs that began, how many are `over`, and why any of those failed."""
+
+    ids: list[int] = field(default_factory=list)
+    over: int = 0
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.over == len(self.failures) >= MOST_FAILURES
+
+    def checked(self) -> list[int]:
+        if failures := self.failures:
+            count = f"{len(failures):,} of the {'first ' * self.is_hopeless}{self.over:,} runs failed"
+            raise SweepError("\n  ".join([f"{count}:", *failures[:5], *["…"] * (len(failures) > 5)]))
+        return self.ids
 
 
 class _Playing:
@@ -99,16 +119,21 @@ class _Playing:
 
 
 def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: Asker) -> list[int]:
-    """Give the runs' ids. Models load, `on` listens and `ask` asks in the caller's thread."""
+    """Give the runs' ids."""
+    return play_each(planned, store, on, ask).checked()
+
+
+def play_each(planned: Iterable[Plan], store: Store, on: Listener | None, ask: Asker) -> Tally:
+    """Models load, `on` listens and `ask` asks in the caller's thread."""
     destination, budget, tell = Destination(store.path), memory_budget(), on or (lambda _: None)
     wake: SimpleQueue[None] = SimpleQueue()
     upcoming = (_Playing(plan, wake) for plan in planned)
     started: deque[_Playing] = deque()
-    ids, failures, over = list[int](), list[str](), 0
+    tally = Tally()
     try:
         waiting = next(upcoming, None)
         gc.freeze()  # or each full collection would go through all of torch
-        while (waiting or started) and not over == len(failures) == MOST_FAILURES:
+        while (waiting or started) and not tally.is_hopeless:
             if waiting and _has_room(started, waiting, budget):
                 waiting.start(destination)
                 started.append(waiting)
@@ -118,25 +143,23 @@ def play_all(planned: Iterable[Plan], store: Store, on: Listener | None, ask: As
             head.is_heard, was_over = True, head.is_over
             while head.news:
                 tell(happening := head.news.popleft())
-                ids += [happening.run] if isinstance(happening, RunStarted) else []
+                tally.ids += [happening.run] if isinstance(happening, RunStarted) else []
                 if isinstance(happening, Question):
                     head.answers.put(ask(happening))
             if was_over:
-                failures += filter(None, [started.popleft().failure()])
-                over += 1
+                tally.failures += filter(None, [started.popleft().failure()])
+                tally.over += 1
             else:
                 with suppress(Empty):
                     wake.get(timeout=PROGRESS_SECONDS)
             if sweep := head.plan.sweep:
-                tell(Progress(over + sum(1 if one.is_over else one.share_played for one in started), sweep.left))
+                unreported = sum(1 if one.is_over else one.share_played for one in started)
+                tell(Progress(tally.over + unreported, sweep.left))
     finally:
         Job.interrupt_all([playing.job for playing in started if playing.job])
         destination.close()
         gc.unfreeze()
-    if failures:
-        count = f"{len(failures):,} of the {'first ' * bool(waiting or started)}{over:,} runs failed"
-        raise SweepError("\n  ".join([f"{count}:", *failures[:5], *["…"] * (len(failures) > 5)]))
-    return ids
+    return tally
 
 
 def _has_room(started: deque[_Playing], waiting: _Playing, budget: int | None) -> bool:

@@ -127,9 +127,12 @@ class Plan:
         return state
 
 
+def seeded(scenario: Scenario) -> Scenario:
+    return scenario.model_copy(update={"seed": secrets.randbelow(1_000_000)}) if scenario.seed is None else scenario
+
+
 def new_runs(scenario: Scenario, fork: Fork | None = None) -> Iterator[Plan]:
-    if scenario.seed is None:
-        scenario = scenario.model_copy(update={"seed": secrets.randbelow(1_000_000)})
+    scenario = seeded(scenario)
     if not scenario.sweep:
         return iter([Plan(scenario, fork=fork, origin=fork.origin if fork else Origin())])
     sweep = Sweep(scenario)
@@ -177,23 +180,29 @@ def only(plans: Iterator[Plan], advice: str) -> Plan:
 
 
 def _sweep_plans(sweep: Sweep, record: SweepRecord, stored: list[Run]) -> Iterator[Plan]:
-    by_index = {run.sweep_index: run for run in stored}
-    pinned = Pinned.by(reading for run in stored[: sweep.combinations] for reading in run.readings)
+    by_index, pinned = {run.sweep_index: run for run in stored}, pinned_in(sweep, stored)
     for index in range(len(sweep)):
         if (run := by_index.get(index)) is None:
-            condition, fork = sweep.condition(index), record.fork
-            origin = replace(
-                fork.origin if fork else Origin(), sweep_index=index, trial=sweep.trial(index), condition=condition
-            )
-            plan = Plan(record.scenario, origin=origin, sweep=record, pinned=pinned)
-            try:
-                fork = fork and replace(fork, changes={**fork.changes, **sweep.changes(condition)})
-                plan = replace(plan, scenario=sweep.scenario(index), fork=fork)
-            except Fault as fault:
-                plan = replace(plan, fault=str(Source("sweep").explain(fault)))
-            yield plan
+            yield sweep_plan(sweep, record, index, pinned)
         elif run.status != "finished":
             yield replace(resumption(run), sweep=record)
+
+
+def pinned_in(sweep: Sweep, stored: list[Run]) -> Pinned:
+    return Pinned.by(reading for run in stored[: sweep.combinations] for reading in run.readings)
+
+
+def sweep_plan(sweep: Sweep, record: SweepRecord, index: int, pinned: Pinned) -> Plan:
+    condition, fork = sweep.condition(index), record.fork
+    origin = replace(
+        fork.origin if fork else Origin(), sweep_index=index, trial=sweep.trial(index), condition=condition
+    )
+    plan = Plan(record.scenario, origin=origin, sweep=record, pinned=pinned)
+    try:
+        fork = fork and replace(fork, changes={**fork.changes, **sweep.changes(condition)})
+        return replace(plan, scenario=sweep.scenario(index), fork=fork)
+    except Fault as fault:
+        return replace(plan, fault=str(Source("sweep").explain(fault)))
 
 
 def stored_scenario(run: Run, data: Mapping[str, Any]) -> Scenario:

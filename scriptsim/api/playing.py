@@ -8,6 +8,7 @@ from typing import Any
 
 from scriptsim.api import plans
 from scriptsim.api.batching import Asker, Listener, play_all
+from scriptsim.api.cluster import Cluster, driver
 from scriptsim.engine.questions import Question
 from scriptsim.engine.restoring import ForkPoint
 from scriptsim.errors import ScenarioError
@@ -55,17 +56,26 @@ def sweep(
     db: DatabasePath = None,
     on: Listener | None = None,
     ask: Asker = ask_on_stdin,
+    cluster: Cluster | None = None,
 ) -> list[Run]:
-    """Play every run of a scenario's sweep, or its one run if it has none."""
+    """Play every run of a scenario's sweep, or its one run if it has none: here, or on a `cluster`."""
     loaded, store = load(scenario, seed=seed, set=set), Store(db)
-    return [store.run(id) for id in play_all(plans.new_runs(loaded), store, on, ask)]
+    ids = driver.play(cluster, loaded, store, on) if cluster else play_all(plans.new_runs(loaded), store, on, ask)
+    return [store.run(id) for id in ids]
 
 
 def resume(
-    run: RunLike = "last", *, db: DatabasePath = None, on: Listener | None = None, ask: Asker = ask_on_stdin
+    run: RunLike = "last",
+    *,
+    db: DatabasePath = None,
+    on: Listener | None = None,
+    ask: Asker = ask_on_stdin,
+    cluster: Cluster | None = None,
 ) -> list[Run]:
     """Finish a run, or its whole sweep, and give all of those runs."""
     stored = find(run, db)
+    if cluster:
+        driver.play_missing(cluster, stored, on)
     play_all(plans.unfinished_runs(stored), stored.store, on, ask)
     return [find(stored, db)] if stored.sweep is None else stored.store.runs(sweep=stored.sweep)
 

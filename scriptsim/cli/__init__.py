@@ -25,6 +25,7 @@ from scriptsim.cli import (
     show,
     verify,
 )
+from scriptsim.cli.cluster import WithRay
 from scriptsim.cli.extending import Extended
 from scriptsim.cli.options import Database, Plugins
 from scriptsim.errors import ScriptsimError
@@ -43,8 +44,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.command("run")(run.run)
-app.command("resume")(resume.resume)
+app.command("run", cls=WithRay)(run.run)
+app.command("resume", cls=WithRay)(resume.resume)
 app.command("fork")(fork.fork)
 app.command("play")(play.play)
 app.command("replay")(replay.replay)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import typer
 
+from scriptsim.api.cluster import Cluster
 from scriptsim.api.playing import ask_on_stdin
 from scriptsim.cli import output
+from scriptsim.cli.cluster import flags_of
 from scriptsim.cli.progress import Bar
 from scriptsim.cli.transcript import Transcript
 from scriptsim.engine.performance import Happening, Progress, RunEnded, RunStarted
@@ -73,7 +75,9 @@ class Follower:
 
 
 @contextmanager
-def following(db: Path | None, plugins: list[Path] | None, *, as_json: bool, quiet: bool = False) -> Iterator[Follower]:
+def following(
+    db: Path | None, plugins: list[Path] | None, *, as_json: bool, quiet: bool = False, cluster: Cluster | None = None
+) -> Iterator[Follower]:
     """If the playing is cut short, say how to carry on."""
     follower = Follower(db, as_json=as_json, quiet=quiet)
 
@@ -85,7 +89,7 @@ def following(db: Path | None, plugins: list[Path] | None, *, as_json: bool, qui
         if follower.started is None:
             return "Nothing was stored."
         flags = (word for path in plugins or () for word in ("--plugin", str(path)))
-        return f"All that was written is kept. Carry on with: {command('resume', *flags)}"
+        return f"All that was written is kept. Carry on with: {command('resume', *flags, *flags_of(cluster))}"
 
     try:
         with follower.bar:

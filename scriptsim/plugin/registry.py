@@ -54,6 +54,15 @@ KINDS = {
 
 
 @dataclass(frozen=True)
+class Source:
+    """A plugin package's module, or a plugin `file`."""
+
+    name: str
+    version: str
+    file: Path | None
+
+
+@dataclass(frozen=True)
 class Registered:
     """A plugin class, and the package or file that it came from."""
 
@@ -72,6 +81,7 @@ class Registry:
 
     def __init__(self) -> None:
         self.failures: list[str] = []
+        self.sources: dict[str, Source] = {}
         self._manager = pluggy.PluginManager("scriptsim")
         self._manager.add_hookspecs(hookspecs)
         self._found: dict[str, dict[str, list[Registered]]] = {key: defaultdict(list) for key in KINDS}
@@ -96,9 +106,9 @@ class Registry:
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         with blamed_on(f"the plugin file {path}"):
             spec.loader.exec_module(module)
-        self.add(module, path.name, f"sha256:{sha256(path.read_bytes()).hexdigest()[:16]}")
+        self.add(module, path.name, f"sha256:{sha256(path.read_bytes()).hexdigest()[:16]}", path.resolve())
 
-    def add(self, plugin: object, source: str, version: str = "") -> None:
+    def add(self, plugin: object, source: str, version: str = "", file: Path | None = None) -> None:
         """Register a module or object with `@hookimpl` functions, in place of any earlier one of its `__name__`."""
         identity = getattr(plugin, "__name__", source)
         if earlier := self._manager.get_plugin(identity):
@@ -117,8 +127,10 @@ class Registry:
             raise
         for offer in offers:
             self._found[offer.kind.key][offer.name].append(offer)
+        self.sources[identity] = Source(source, version, file)
 
     def remove(self, plugin: object, source: str) -> None:
+        self.sources.pop(self._manager.get_name(plugin) or "", None)
         self._manager.unregister(plugin)
         for by_name in self._found.values():
             for name in list(by_name):
