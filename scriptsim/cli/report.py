@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,19 +7,21 @@ import typer
 from scriptsim.cli.options import Database, RunName
 from scriptsim.errors import ScriptsimError
 
+NEXT_KEY = re.compile(r",\s*(?=[\w.]+=)")
+
 
 def report(
     run: RunName,
     measures: Annotated[
         list[str] | None,
-        typer.Option("--measure", "-m", metavar="NAME", help="A measure, a token's number or a probe. Repeatable."),
+        typer.Option("--measure", "-m", metavar="A,B", help="Measures, tokens' numbers or probes."),
     ] = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Group by condition, speaker, author, reading, turn, token/10, item…"),
+        typer.Option(metavar="A,B", help="Group by condition, speaker, author, reading, turn, token/10, item.FIELD…"),
     ] = None,
     where: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Keep only this: speaker=Ann, turn=4..8. Repeatable.")
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Keep only this: speaker=Ann,Bob or turn=4..8. Repeatable.")
     ] = None,
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help="Give the slope against this, as in turn.")
@@ -41,7 +44,7 @@ def report(
     from scriptsim.store.store import Store
 
     kept: dict[str, list[str]] = {}
-    for key, equals, value in (text.partition("=") for text in where or ()):
+    for key, equals, value in (part.partition("=") for text in where or () for part in NEXT_KEY.split(text)):
         if not equals:
             raise ScriptsimError(f"{key!r} is not KEY=VALUE. Write it like --where speaker=Ann.")
         kept.setdefault(key.strip(), []).append(value.strip())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -14,7 +15,7 @@ import pandas as pd
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault
 from scriptsim.report.frames import Frames
-from scriptsim.scenario.grid import ITEM, SEED
+from scriptsim.scenario.grid import ITEM, SEED, Grid, Item
 from scriptsim.script.display import short_model
 from scriptsim.script.log import GIVEN, PROBE
 from scriptsim.store.run import Run
@@ -36,13 +37,14 @@ LOGPROB, AGREEMENT = "logprob", "agreement"
 NARRATION, NOBODY = "(narration)", "(nobody)"
 MOST_ANSWERS = 500  # of the open answers to one probe, over all runs
 TURN = ["run", "turn"]
+ITEM_NUMBER, DRAW = "_item", "_draw"
 
 
 class Observations:
     """What some runs of one sweep hold. Runs of one trial share a seed and an item, and differ in their condition."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.frames, self._runs = Frames(runs), runs
+    def __init__(self, runs: Sequence[Run], sweep: Mapping[str, Any]) -> None:
+        self.frames, self._runs, self._sweep = Frames(runs), runs, sweep
         self._swept = list(dict.fromkeys(key for run in runs if run.sweep for key in run.condition if key != SEED))
         self.keys = [key for key in self._swept if key != ITEM]
         self._tokens: dict[str, Frame] = {}
@@ -55,7 +57,23 @@ class Observations:
         found["kept_turns"] = [run.fork_turn or 0 if run.sweep else 0 for run in self._runs]
         for key in self._swept:
             found[key] = _labelled([run.condition.get(key) for run in self._runs])
+        items = self._items()
+        found[ITEM_NUMBER] = pd.Series([json.dumps(item) for item in items]).factorize()[0]
+        # Repeats count up from each swept seed, so two trials may be one and the same draw.
+        found[DRAW] = found.groupby([ITEM_NUMBER, SEED if SEED in self._runs[0].condition else "trial"]).ngroup()
+        fields = Frame([item if isinstance(item, dict) else {} for item in items]).map(_blank_as_none)
+        for name, texts in fields.items():
+            found[f"{ITEM}.{name}"] = texts
+            with suppress(ValueError):
+                found[f"{ITEM}.{name}"] = pd.to_numeric(texts)
         return found
+
+    def _items(self) -> list[Item | None]:
+        """A run holds only its item's first field, which others may share. An imported sweep has no more."""
+        with suppress(Fault):
+            if (grid := Grid(self._sweep)).items:
+                return [grid.item(run.sweep_index or 0) for run in self._runs]
+        return [run.condition.get(ITEM) for run in self._runs]
 
     @cached_property
     def turns(self) -> Frame:
@@ -81,6 +99,13 @@ class Observations:
     def open_probes(self) -> set[str]:
         """Those whose answers the model supplied."""
         return {data["name"] for *_, data in self._asked() if data["mode"] != "answers"}
+
+    def first_answers(self, name: str) -> list[str]:
+        """The answers that a probe's number is about, unless it is grouped by answer."""
+        probe, _, number = name.partition(".")
+        answers = self.frames.probes
+        firsts = answers.loc[(answers["probe"] == probe) & (answers["place"] == 0), "answer"]
+        return [] if number == AGREEMENT else list(firsts.unique())
 
     def _asked(self) -> list[tuple[int, int, dict[str, Any]]]:
         events = self.frames.events
@@ -165,6 +190,10 @@ class Observations:
 
 def _numbers(data: Mapping[str, Any]) -> dict[str, float]:
     return {key: float(value) for key, value in data.items() if isinstance(value, Real) and key != "event"}
+
+
+def _blank_as_none(text: object) -> object:
+    return text if str(text).strip() else None
 
 
 def _labelled(values: list[Any]) -> list[Any]:

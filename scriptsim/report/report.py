@@ -38,8 +38,8 @@ class Report:
         if not self.runs:
             raise StoreError(f"no run of this sweep has finished. Carry on with: scriptsim resume {run.id}")
         self.missing = 0 if run.sweep is None else run.store.sweep_size(run.sweep) - len(self.runs)
-        self._seen = Observations(self.runs)
-        measures = [measure] if isinstance(measure, str) else measure
+        self._seen = Observations(self.runs, self.scenario["sweep"])
+        measures = [name for text in ([measure] if isinstance(measure, str) else measure) for name in self._named(text)]
         asked = [{"measure": name} for name in measures] or self.scenario.get("report") or self._usual(options)
         self.tables = [self._answer({**query, **options}, retitled=bool(options)) for query in asked]
 
@@ -53,7 +53,8 @@ class Report:
         if first.sweep is None:
             return f"Run {first.id}, {first.status}. One run gives no intervals; for those, sweep over repeats."
         missing = f" {self.missing:,} more failed or have not finished, and are left out." * bool(self.missing)
-        return f"Sweep {first.sweep}: {count:,} run{'s' * (count != 1)}, with 95% bootstrap intervals.{missing}"
+        about = f"Sweep {first.sweep}: {count:,} run{'s' * (count != 1)}, with 95% bootstrap intervals."
+        return f"{about}{missing} {self._unread()}".rstrip()
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -84,12 +85,23 @@ class Report:
 
         return page(self)
 
+    def _named(self, text: str) -> list[str]:
+        """Commas part several measures, unless one name holds them."""
+        return [name.strip() for name in text.split(",")] if "," in text and text not in self._seen.names() else [text]
+
+    def _unread(self) -> str:
+        read = set(self._seen.frames.readings["run"])
+        if not (unread := [run for run in self.runs if run.id not in read and run.imported]):
+            return ""
+        which = f"{len(unread):,} of these runs" if len(self.runs) > 1 else "this run"
+        return f"No model has read {which} yet. Add a reading with: scriptsim score {unread[0].id}{' --sweep' * (len(self.runs) > 1)}"
+
     def _usual(self, options: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         seen = self._seen
         known = {*seen.measures(), *(["surprise"] if len(seen.frames.readings) else [])}
         measures = [name for name in USUAL_MEASURES if name in known]
         if not measures:
-            raise StoreError(f"no model has read this yet. Add a reading with: scriptsim score {self.runs[0].id}")
+            raise StoreError(f"there is nothing to report. {self._unread()}".rstrip())
         queries: list[Mapping[str, Any]] = [{"measure": name} for name in [*seen.probes(), *measures]]
         step = int(seen.turns["turn"].max()) // 12 + 1
         by = [*(["condition"] if seen.keys else []), "turn" if step == 1 else f"turn/{step}"]
@@ -107,4 +119,4 @@ class Report:
         except (Fault, ValidationError) as error:
             fault = error if isinstance(error, Fault) else Fault.first_in(error)
             place = "".join(f"{part}: " for part in fault.path)
-            raise ScriptsimError(f"cannot report {query.get('measure')}: {place}{fault}") from None
+            raise ScriptsimError(f"cannot report {query.get('measure')}: {place}{fault} {self._unread()}".rstrip()) from None

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from numbers import Integral
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -14,24 +16,25 @@ from pandas.api.types import is_integer_dtype, is_numeric_dtype
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault, match_name
 from scriptsim.report import statistics
-from scriptsim.report.observations import TURN, Frame, Observations
-from scriptsim.scenario.grid import CONDITION
+from scriptsim.report.observations import DRAW, ITEM_NUMBER, TURN, Frame, Observations
+from scriptsim.scenario.grid import CONDITION, ITEM
 from scriptsim.scenario.queries import Query, number_range, split_bins
 
 MOST_GROUPS = 5000
 SHOWN_ANSWERS = 50
 NO_CONTROL = "none"
-INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position")
+INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position", ITEM_NUMBER, DRAW)
 SUMS = ["_count", "_y", "_x", "_xy", "_xx"]
 DIFFERENCE = ["difference", "difference_low", "difference_high"]
+NO_DIFFERENCE = statistics.Estimate(np.nan)
 
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` has a row for each group: its `by` columns, `runs`, `trials`, `value`, `low` and `high`.
+    """`frame` has a row for each group: its `by` columns, `runs`, `trials`, `value`, `low`, `high` and `no_interval`.
 
-    With a control it also has `difference`, `difference_low`, `difference_high` and `pairs`. A binned column holds each
-    bin's start, and has the bin's mean beside it as `NAME_mean`.
+    With a control it also has `difference`, `difference_low`, `difference_high`, `difference_no_interval` and `pairs`.
+    A binned column holds each bin's start, and has the bin's mean beside it as `NAME_mean`.
     """
 
     title: str
@@ -58,9 +61,12 @@ def tabulate(query: Query, seen: Observations) -> Table:
         by.append("answer")
     wanted = list(dict.fromkeys([*by, *query.where, *filter(None, [query.against])]))
     rows = seen.of(query.measure, wanted, _control(query.control, seen.runs, seen.keys, seen.keys, strict=False))
-    for name in wanted:
-        rows = rows if name in rows and name not in INTERNAL else _joined(rows, name, query.measure, seen)
+    joined = [name for name in wanted if name not in rows or name in INTERNAL]
+    for name in joined:
+        rows = _joined(rows, name, query.measure, seen)
     rows, notes = _filtered(rows.dropna(subset=wanted), query)
+    for name in [*([] if "answer" in wanted else [query.measure]), *joined]:
+        notes = [*_which_answer(name, seen), *notes]
     if "answer" in by and rows["answer"].nunique() > SHOWN_ANSWERS:
         rows = rows[rows["answer"].isin(rows.groupby("answer")["value"].sum().nlargest(SHOWN_ANSWERS).index)]
         notes.append(f"the {SHOWN_ANSWERS} likeliest answers")
@@ -74,9 +80,13 @@ def tabulate(query: Query, seen: Observations) -> Table:
         rows = rows.assign(**{f"{name}_mean": rows[name], name: starts.astype(int) if whole else starts})
     control = _control(query.control, rows, by, [*seen.keys, "reader", "reading"], strict=True)
     statistic = statistics.slope if query.against else statistics.mean
-    frame = Frame(list(_estimates(rows, by, [f"{name}_mean" for name in widths], control, statistic)))
+    by_item = _resamples_items(rows, by)
+    frame = Frame(list(_estimates(rows, by, [f"{name}_mean" for name in widths], control, statistic, by_item)))
     quantity = f"slope of {query.measure} against {query.against}" if query.against else query.measure
-    notes += [f"paired differences from {key} = {value}" for key, value in control.items()]
+    compared = "paired differences from" if control and frame["pairs"].any() else "no trials to pair with"
+    notes += [f"{compared} {key} = {value}" for key, value in control.items()]
+    if (items := rows[ITEM_NUMBER].nunique()) > 1 and frame["low"].notna().any():
+        notes.append(f"intervals resample {items:,} items" if by_item else "intervals speak only of these items")
     title = query.title or f"{quantity} by {', '.join(by)}"
     return Table(title, query.measure, quantity, "; ".join(notes), by, widths, control, _in_order(frame, rows, by))
 
@@ -91,8 +101,26 @@ def _joined(rows: Frame, name: str, measure: str, seen: Observations) -> Frame:
             f"{measure} has {unknown('column', name, [*known, 'line', 'reader', 'reading', 'view', *seen.names()])}"
         )
     other = seen.of(name, (), {}).groupby(TURN)["value"].mean().rename(name)
-    once = other.index.get_level_values("run").is_unique and rows.groupby("run")["turn"].nunique().max() == 1
-    return rows.join(other.droplevel("turn"), on="run") if once else rows.join(other, on=TURN)
+    if other.index.get_level_values("run").is_unique:
+        return rows.join(other.droplevel("turn"), on="run")
+    joined = rows.join(other, on=TURN)
+    if len(rows) and joined[name].isna().all():
+        raise Fault(f"{name} comes more than once in a run, and never at a turn that has {measure}. Ask at the same turns.")
+    return joined
+
+
+def _which_answer(name: str, seen: Observations) -> list[str]:
+    if not (answers := seen.first_answers(name)):
+        return []
+    which = f'"{answers[0]}"' if len(answers) == 1 else f'the first answer, such as "{answers[0]}"'
+    return [f"{name} is the {'log-probability' if '.' in name else 'share'} of {which}"]
+
+
+def _resamples_items(rows: Frame, by: list[str]) -> bool:
+    """Wherever there are enough, in the table or, if it is split by item, in one of its parts."""
+    parts = [name for name in by if name.partition(".")[0] == ITEM]
+    items = rows.groupby(parts)[ITEM_NUMBER].nunique().max() if parts else rows[ITEM_NUMBER].nunique()
+    return bool(items >= statistics.FEWEST)
 
 
 def _filtered(rows: Frame, query: Query) -> tuple[Frame, list[str]]:
@@ -110,8 +138,12 @@ def _filtered(rows: Frame, query: Query) -> tuple[Frame, list[str]]:
 
 
 def _matches(column: pd.Series[Any], name: str, value: str) -> pd.Series[bool]:
-    if not is_numeric_dtype(column):
-        return column == match_name(name, value, column.unique())
+    """Commas part a choice of values, unless one value holds them."""
+    known = [] if is_numeric_dtype(column) else list(column.unique())
+    if "," in value and value.casefold() not in map(str.casefold, known):
+        return reduce(or_, (_matches(column, name, part.strip()) for part in value.split(",")))
+    if known:
+        return column == match_name(name, value, known)
     if (bounds := number_range(value)) is None:
         raise Fault(f"{name} is a number, so {value!r} cannot match. Give a number, or a range such as 2..5.")
     return column.between(*bounds)
@@ -141,26 +173,27 @@ def _control(named: str | None, rows: Frame, by: list[str], keys: list[str], *, 
 
 
 def _estimates(
-    rows: Frame, by: list[str], means: list[str], control: dict[str, Any], statistic: statistics.Statistic
+    rows: Frame, by: list[str], means: list[str], control: dict[str, Any], statistic: statistics.Statistic, by_item: bool
 ) -> Iterator[dict[str, Any]]:
     grouped = rows.groupby(by, sort=False)
     if grouped.ngroups > MOST_GROUPS:
         raise Fault(f"this makes {grouped.ngroups:,} groups, and {MOST_GROUPS:,} is the most. Bin them, as in turn/10.")
     about = grouped.agg(runs=("run", "nunique"), **{name: (name, "mean") for name in means}).reset_index()
-    sums = rows.assign(_group=grouped.ngroup()).groupby(["_group", "trial"])[SUMS].sum()
+    sums = rows.assign(_group=grouped.ngroup()).groupby(["_group", DRAW, ITEM_NUMBER])[SUMS].sum()
     starts = np.flatnonzero(np.diff(sums.index.get_level_values(0))) + 1
-    trials, blocks = np.split(sums.index.get_level_values(1).to_numpy(), starts), np.split(sums.to_numpy(), starts)
+    trials, items = (np.split(sums.index.get_level_values(level).to_numpy(), starts) for level in (1, 2))
+    blocks, estimate = np.split(sums.to_numpy(), starts), partial(statistics.estimate, statistic, by_item=by_item)
     groups = [{str(name): value for name, value in group.items()} for group in about.to_dict("records")]
     numbers = {tuple(group[name] for name in by): number for number, group in enumerate(groups)}
     for number, group in enumerate(groups):
-        found = group | {"trials": len(trials[number])} | statistics.estimate(statistic, blocks[number])._asdict()
-        other = numbers.get(tuple((group | control)[name] for name in by), number)
+        found = group | {"trials": len(trials[number])} | estimate(blocks[number], items=items[number])._asdict()
         if control:
+            other = numbers.get(tuple((group | control)[name] for name in by), number)
             _, mine, theirs = np.intersect1d(trials[number], trials[other], return_indices=True)
-            paired = statistics.estimate(statistic, blocks[number][mine], blocks[other][theirs])
-            compared = other != number and len(mine) > 0
-            found |= dict(zip(DIFFERENCE, paired if compared else [np.nan] * 3, strict=True))
-            found["pairs"] = len(mine) * compared
+            pairs, paired = len(mine) * (other != number), NO_DIFFERENCE
+            if pairs:
+                paired = estimate(blocks[number][mine], blocks[other][theirs], items=items[number][mine])
+            found |= dict(zip([*DIFFERENCE, "difference_no_interval"], paired, strict=True)) | {"pairs": pairs}
         yield found
 
 

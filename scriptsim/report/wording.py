@@ -1,12 +1,12 @@
 """A table's numbers as text, for the terminal and the page."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from scriptsim.report.statistics import FEWEST_TRIALS
 from scriptsim.report.tables import DIFFERENCE, Table
 
 MOST_ROWS = 200
+MOST_DECIMALS = 6
 INTERVAL = "95% interval"
 
 
@@ -17,11 +17,12 @@ def headings(table: Table) -> list[str]:
 
 
 def cells(table: Table) -> Iterator[list[str]]:
-    for row in table.frame.head(MOST_ROWS).to_dict("records"):
-        found = [f"{row['runs']:,}", *_estimate(row["value"], row["low"], row["high"], row["trials"], "")]
-        if table.control:
-            difference, low, high = (row[name] for name in DIFFERENCE)
-            found += _estimate(difference, low, high, row["pairs"], "+")
+    frame = table.frame.head(MOST_ROWS)
+    columns = [_estimates(frame[["value", "low", "high", "no_interval"]].to_numpy().tolist(), "")]
+    if table.control:
+        columns.append(_estimates(frame[[*DIFFERENCE, "difference_no_interval"]].to_numpy().tolist(), "+"))
+    for row, *estimates in zip(frame.to_dict("records"), *columns, strict=True):
+        found = [f"{row['runs']:,}", *(cell for pair in estimates for cell in pair)]
         yield [*(table.label(name, row[name]) for name in table.by), *_shown(table, found)]
 
 
@@ -35,12 +36,28 @@ def footnote(table: Table) -> str:
     return "; ".join(filter(None, [table.note, f"{left:,} more rows are in the CSV" if left > 0 else ""]))
 
 
-def _estimate(value: float, low: float, high: float, count: int, sign: str) -> list[str]:
-    """With as many decimals as show two digits of the interval's width."""
-    if math.isnan(value):
-        return ["", ""]
-    if math.isnan(low):
-        number = f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{round(value, 9) + 0.0:{sign}.3g}"
-        return [number, "all alike" if count >= FEWEST_TRIALS else "too few" * (count > 1)]
-    decimals = min(max(1 - math.floor(math.log10(high - low)), 0), 8)
-    return [f"{value:{sign},.{decimals}f}", f"{low:{sign},.{decimals}f} to {high:{sign},.{decimals}f}"]
+def _estimates(column: Sequence[tuple[float, float, float, str]], sign: str) -> Iterator[list[str]]:
+    """Decimals show two digits of an interval's width. The values that have no interval share theirs."""
+    shared = _decimals([value for value, low, *_ in column if math.isnan(low) and not math.isnan(value)])
+    for value, low, high, why in column:
+        if math.isnan(value):
+            yield ["", ""]
+        elif math.isnan(low):
+            yield [f"{value:{sign}.1e}" if value and not round(value, shared) else f"{value:{sign}z,.{shared}f}", why]
+        else:
+            decimals = min(max(1 - math.floor(math.log10(high - low)), _apart_from(1, value) * (high <= 1), 0), 8)
+            value_text, low_text, high_text = (f"{number:{sign},.{decimals}f}" for number in (value, low, high))
+            yield [value_text, f"{low_text} to {high_text}"]
+
+
+def _decimals(values: Sequence[float]) -> int:
+    """Enough for three digits of the largest, and that none passes for 0 or 1."""
+    if all(value == round(value) for value in values):
+        return 0
+    usual = min(2 - math.floor(math.log10(max(map(abs, values)))), MOST_DECIMALS)
+    return max(usual, *(_apart_from(bound, value) for value in values if abs(value) < 1 for bound in (0, 1)), 0)
+
+
+def _apart_from(bound: int, value: float) -> int:
+    """The fewest decimals that tell a value from a bound, or 0 if it would take too many."""
+    return next((decimals for decimals in range(MOST_DECIMALS + 1) if round(value, decimals) != bound), 0)

@@ -8,9 +8,12 @@ from contextlib import closing
 from statistics import fmean
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 import scriptsim
+from scriptsim.report import wording
+from scriptsim.report.tables import Table
 from scriptsim.testing import fake_model
 
 CONDITIONS = {"hot": {"decoder.temperature": 3}, "control": {}}
@@ -98,6 +101,65 @@ def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs, db):
     report = scriptsim.Report(runs[0], "words")
     assert "1 more failed" in report.summary
     assert report.tables[0].frame[["runs", "pairs"]].to_numpy().tolist() == [[5, 4], [4, 0]]
+
+
+def greedy_items(scenario, count, repeats):
+    """The items' first field is not theirs alone."""
+    texts = ["the sea", "old map", "come here", "gold", "a ship now", "no"][:count]
+    items = [{"kind": "ab"[n % 2], "text": text, "size": len(text)} for n, text in enumerate(texts)]
+    keys = {"opening": [{"Ann": "{item.text}"}], "decoder": {"greedy": True}, "limits": {"turns": 0}}
+    return scriptsim.sweep(scenario(sweep={"items": items, "repeats": repeats, "setting": ["", "Sea."]}, **keys))[0]
+
+
+def test_repeats_of_the_same_texts_add_no_certainty(scenario):
+    once, thrice = (table(greedy_items(scenario, 6, repeats), "surprise") for repeats in (1, 3))
+    bounds = ["low", "high", "difference_low", "difference_high"]
+    assert thrice[bounds].iloc[1].tolist() == pytest.approx(once[bounds].iloc[1].tolist(), abs=1e-4)
+    few = table(greedy_items(scenario, 2, 3), "surprise").iloc[1]
+    assert few["no_interval"] == few["difference_no_interval"] == "repeats alike"
+
+
+def test_items_fields_are_columns(scenario):
+    run = greedy_items(scenario, 3, 1)
+    assert table(run, "words", by="item.kind")["runs"].to_dict() == {"a": 4, "b": 2}
+    assert list(table(run, "words", by="item.text", where={"item.size": "8.."}).index) == ["come here"]
+
+
+def test_swept_seeds_whose_repeats_overlap_count_once(scenario):
+    [run, *_] = scriptsim.sweep(scenario(sweep={"seed": [1, 2], "repeats": 3}, limits={"turns": 1}))
+    assert table(run, "surprise")[["runs", "trials"]].to_numpy().tolist() == [[6, 4]]
+
+
+def test_probe_that_is_asked_once_is_joined_to_its_whole_run(play):
+    events = [{"turn": 4, "probe": {"name": "once", "answers": ["sea", "ship"]}}]
+    events += [{"turn": turn, "probe": {"name": "twice", "answers": ["sea", "ship"]}} for turn in (1, 2)]
+    run = play(events=events)
+    [found] = scriptsim.Report(run, "words", by="once/0.5").tables
+    assert found.frame["value"].item() == fmean(turn.measures["words"] for turn in run.turns)
+    assert 'once is the share of "sea"' in found.note
+    with pytest.raises(scriptsim.ScriptsimError, match="never at a turn that has once"):
+        scriptsim.Report(run, "once", by="twice/0.5")
+
+
+def test_commas_part_values_unless_one_holds_them(play):
+    run = play(cast=["Ann", "Bob", "Cy, Jr"])
+    assert [found.measure for found in scriptsim.Report(run, "words, rank").tables] == ["words", "rank"]
+    assert list(table(run, "words", where={"speaker": "Ann,bob", "turn": "1,3"}).index) == ["Bob", "Ann"]
+    assert list(table(run, "words", where={"speaker": "Cy, Jr"}).index) == ["Cy, Jr"]
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ([12.5, 3, 0.31], ["12.5", "3.0", "0.3"]),
+        ([0.9997, 0.5, 1], ["0.9997", "0.5000", "1.0000"]),
+        ([0.5, 0.0002, 1e-9], ["0.5000", "0.0002", "1.0e-09"]),
+        ([1200.0, 3.0], ["1,200", "3"]),
+    ],
+)
+def test_values_with_no_interval_share_their_decimals(values, shown):
+    frame = pd.DataFrame({"runs": 1, "value": values, "low": math.nan, "high": math.nan, "no_interval": ""})
+    assert [cell for [cell] in wording.cells(Table("", "x", "x", "", [], {}, {}, frame))] == shown
 
 
 def test_swept_seeds_are_trials(scenario):

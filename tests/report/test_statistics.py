@@ -22,7 +22,7 @@ def test_mean_pools_every_observation():
 
 def test_interval_of_a_mean_matches_students():
     y = np.random.default_rng(1).normal(5, 2, 30)
-    assert estimate(mean, sums(y))[1:] == pytest.approx(stats.ttest_1samp(y, 0).confidence_interval(), abs=0.08)
+    assert estimate(mean, sums(y))[1:3] == pytest.approx(stats.ttest_1samp(y, 0).confidence_interval(), abs=0.08)
 
 
 def test_slope_is_least_squares():
@@ -48,11 +48,25 @@ def test_pairing_finds_a_small_difference_under_large_shared_noise():
     control = chance.normal(0, 10, 20)
     treated = control + chance.normal(0.5, 0.2, 20)
     found = estimate(mean, sums(treated), sums(control))
-    assert found[1:] == pytest.approx(stats.ttest_rel(treated, control).confidence_interval(), abs=0.02)
+    assert found[1:3] == pytest.approx(stats.ttest_rel(treated, control).confidence_interval(), abs=0.02)
     assert 0 < found.low < 0.5 < found.high
 
 
 @pytest.mark.parametrize("y", [[0.1], [0, 0.1, 0.2], [0.1] * 7])
 def test_trials_that_are_too_few_or_alike_give_no_interval(y):
-    value, low, high = estimate(mean, sums(y))
+    value, low, high, why = estimate(mean, sums(y))
     assert value == pytest.approx(0.1) and math.isnan(low) and math.isnan(high)
+    assert why == ("all alike" if len(y) == 7 else "too few")
+
+
+def test_identical_repeats_never_narrow_an_interval():
+    y, items = np.random.default_rng(4).normal(size=6), np.tile(np.arange(6), 20)
+    assert estimate(mean, sums(y[items]), items=items, by_item=True) == pytest.approx(estimate(mean, sums(y)))
+    noisy = y[items % 3] + np.random.default_rng(5).normal(0, 1e-6, len(items))
+    assert estimate(mean, sums(noisy), items=items % 3).no_interval == "repeats alike"
+
+
+def test_interval_within_items_covers_the_mean_of_those_items():
+    chance, items = np.random.default_rng(6), np.tile(np.arange(3), 4)
+    found = [estimate(mean, sums(chance.normal(100 * items, 1)), items=items) for _ in range(300)]
+    assert np.mean([one.low < 100 < one.high for one in found]) == pytest.approx(0.95, abs=0.04)
