@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -10,6 +11,9 @@ import scriptsim
 from scriptsim_files.messages import CHAT_ROLES, lowered, text_of
 
 SPOKEN = ("text", "multimodal_text")
+ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')  # shown as its second string
+CITATION = re.compile(r" ?(\ue200[^\ue200\ue201]*\ue201|【[\d:]+†[^【】]*】)")
+STRAY_MARK = re.compile(r"[\ue200-\ue206]")
 
 
 class ChatGpt(scriptsim.Importer):
@@ -73,9 +77,13 @@ def _said(message: dict[str, Any], place: str) -> Generator[scriptsim.Skipped, N
         why = "message to or from a tool"
     elif (kind := content.get("content_type", "text")) not in SPOKEN:
         why = f"message of the kind {kind}"
-    elif (text := (yield from text_of(content.get("parts"), place))) and text.strip():
+    elif (text := _unmarked((yield from text_of(content.get("parts"), place)) or "")).strip():
         return scriptsim.Said(None if role == "system" else role, text)
     else:
         why = "message with no text"
     yield scriptsim.Skipped(why, place)
     return None
+
+
+def _unmarked(text: str) -> str:
+    return STRAY_MARK.sub("", CITATION.sub("", ENTITY.sub(r"\1", text)))

@@ -8,15 +8,17 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import scriptsim
+from scriptsim_files import losses
 
 SCENE_HEADING = re.compile(r"^(INT|EXT|EST|INT\.?/EXT|I/E)[. ].*$", re.MULTILINE)
 BARE_CUE = re.compile(r"(?:\A|\n\n)[ \t]*@?([^\n:(]+)(?:\([^\n]*)?\n[ \t]*\S")
 INLINE_CUE = re.compile(r"^[^\n:]{1,40}:", re.MULTILINE)
 EXTENSION = re.compile(r"\s*(\(.*|\^)$")
-ESCAPE = re.compile(r"\\([\\*_\[\]/(^=])")
+ESCAPE = re.compile(r"\\([\\*_\[\]/(^=~])")
+LYRIC = re.compile(r"(\A|\n\n)[ \t]*~|^[ \t]*~", re.MULTILINE)
 HIDDEN = 0x100000  # screenplain knows only one escape, so the others pass through it as private characters
 REVEALED = {HIDDEN + code: code for code in range(128)}
-SPECIAL = re.compile(r"[\\*_]|\[(?=\[)|\](?=\])")
+SPECIAL = re.compile(r"[\\*_]|\[(?=\[)|\](?=\])|^~")
 LEFT_OUT = {"note": ("[[", "]]"), "boneyard section": ("/*", "*/")}
 
 
@@ -40,6 +42,8 @@ class FountainImporter(scriptsim.Importer):
             closed, found, rest = text.rpartition(closing)
             yield from [scriptsim.Skipped(what)] * min(closed.count(opening), text.count(closing))
             text = closed + found + rest.replace(opening, chr(HIDDEN + ord(opening[0])) + opening[1])
+        # A lyric that starts a paragraph is forced to be action, as one in capitals would pass for a cue.
+        text = LYRIC.sub(lambda found: "  " if found[1] is None else f"{found[1]}!", text)
         try:
             screenplay, turns = parse(io.StringIO(text)), []
         except KeyError:
@@ -63,6 +67,8 @@ class FountainExporter(scriptsim.Exporter):
     suffix = ".fountain"
 
     def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
+        losses.tell_of_headers(run, "fountain")
+        losses.tell_of_whispers(run, "In fountain only a note says so, and import drops notes")
         setting = "".join(f"\n    {row}" for row in _rows(run.scenario["setting"]) if row)
         paragraphs = [
             f"Title: {' '.join(_rows(run.name)).strip() or 'Untitled'}" + (setting and f"\nSetting:{setting}")

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 from typing import Any, BinaryIO, ClassVar
 
 import scriptsim
+from scriptsim_files import losses
 
 INSTRUCTIONS = ("system", "developer")
 CHAT_ROLES = ("user", "assistant")
@@ -111,6 +112,8 @@ class OpenAiExporter(scriptsim.Exporter):
     suffix = ".jsonl"
 
     def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
+        losses.tell_of_headers(run, "openai")
+        losses.tell_of_whispers(run, "In openai everyone hears everything")
         turns, setting = run.turns, run.scenario["setting"]
         spoken = [turn.speaker for turn in turns if turn.speaker]
         assistant = (

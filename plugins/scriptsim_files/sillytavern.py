@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 import scriptsim
 from scriptsim_files.messages import lowered
 
 HEADER_KEYS = {"chat_metadata", "user_name", "character_name"}
+PLACEHOLDER = re.compile(r"\{\{(user|char)\}\}|<(user|char|bot)>", re.IGNORECASE)
+USER, CHARACTER = "user", "character"
 
 
 class SillyTavern(scriptsim.Importer):
@@ -19,24 +23,24 @@ class SillyTavern(scriptsim.Importer):
         return file.has("mes") or file.has("chat_metadata")
 
     def read(self, file: scriptsim.IncomingFile) -> Iterator[scriptsim.Found]:
-        turns, swipes, header = list[scriptsim.Said](), list[tuple[int, scriptsim.Said]](), {}
+        turns, swipes = list[scriptsim.Said](), list[tuple[int, scriptsim.Said]]()
+        names = _first_names([lowered(record) for _, record in file.records])
         for place, record in file.records:
             message = lowered(record)
-            text = _text(message.get("mes"))
             if "mes" not in message and not HEADER_KEYS.isdisjoint(message):
-                header = message
-            elif message.get("is_system") in (True, "true"):
+                continue
+            if message.get("is_system") in (True, "true"):
                 yield scriptsim.Skipped("hidden or system message", place)
-            elif not text.strip():
+            elif not _text(message.get("mes"), names).strip():
                 yield scriptsim.Skipped("message with no text", place)
             else:
-                side = "user" if message.get("is_user") in (True, "true") else "character"
-                name = " ".join(str(message.get("name") or header.get(f"{side}_name") or side).split())
-                speaker = None if lowered(message.get("extra")).get("type") == "narrator" else name
+                names |= _named(message)  # in a group, {{char}} is whoever spoke last
+                text = _text(message["mes"], names)
+                speaker = None if _narrates(message) else names[_side(message)]
                 others = message["swipes"] if isinstance(message.get("swipes"), list) else []
-                # The chosen swipe differs from the message if that was edited, or had its placeholders filled in.
+                # The chosen swipe differs from the message if that was edited.
                 texts = dict.fromkeys(
-                    _text(one) for n, one in enumerate(others) if str(n) != str(message.get("swipe_id"))
+                    _text(one, names) for n, one in enumerate(others) if str(n) != str(message.get("swipe_id"))
                 )
                 swipes += [(len(turns), scriptsim.Said(speaker, one)) for one in texts if one.strip() and one != text]
                 turns.append(scriptsim.Said(speaker, text))
@@ -44,6 +48,31 @@ class SillyTavern(scriptsim.Importer):
         yield from (scriptsim.Conversation([said], parent=chat, shared=index) for index, said in swipes)
 
 
-def _text(value: object) -> str:
+def _side(message: dict[str, Any]) -> str:
+    return USER if message.get("is_user") in (True, "true") else CHARACTER
+
+
+def _narrates(message: dict[str, Any]) -> bool:
+    return lowered(message.get("extra")).get("type") == "narrator"
+
+
+def _named(message: dict[str, Any]) -> dict[str, str]:
+    name = " ".join(str(message.get("name") or "").split())
+    speaks = name and not _narrates(message) and message.get("is_system") not in (True, "true")
+    return {_side(message): name} if speaks else {}
+
+
+def _first_names(records: list[dict[str, Any]]) -> dict[str, str]:
+    """The messages' own names come before the header's, which newer versions fill with `unused`."""
+    header = next((record for record in records if "mes" not in record), {})
+    names = {side: " ".join(str(header.get(f"{side}_name") or "").split()) or side for side in (USER, CHARACTER)}
+    for record in reversed(records):
+        names |= _named(record)
+    return names
+
+
+def _text(value: object, names: dict[str, str]) -> str:
     text = lowered(value).get("message", value)
-    return text if isinstance(text, str) else ""
+    if not isinstance(text, str):
+        return ""
+    return PLACEHOLDER.sub(lambda found: names[USER if USER in found[0].casefold() else CHARACTER], text)

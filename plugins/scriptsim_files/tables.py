@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import scriptsim
+from scriptsim_files import losses
 
 SPEAKER = ("speaker", "character", "name", "role", "from", "sender", "who", "author", "user")
 TEXT = ("text", "line", "dialogue", "dialog", "message", "content", "utterance", "value")
@@ -67,6 +68,7 @@ class TurnsExporter(scriptsim.Exporter):
     suffix = ".csv"
 
     def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
+        losses.tell_of_headers(run, "csv")
         measures = list(dict.fromkeys(name for turn in run.turns for name in turn.measures))
         rows = (
             [

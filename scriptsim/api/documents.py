@@ -171,16 +171,17 @@ class Document(_Part):
                 f"it is in export format {data.get('format')}, and this reads {EXPORT_FORMAT}. Upgrade scriptsim."
             )
         try:
-            document = cls.model_validate(data)
-            edits = [vars(edit) for reading in document.readings for edit in reading.edits]
-            rows.to_json(
-                [document.run.scenario, document.run.condition, [one.data for one in document.events], edits]
-            ).encode()
+            # All of it, as any string may hold half of an emoji, and any free-form part a NaN.
+            rows.to_json(data).encode()
+        except UnicodeEncodeError as error:
+            near = ascii(error.object[max(error.start - 30, 0) : error.end])
+            raise Fault(f"it holds half of a character, at the end of {near}. Remove it.") from None
+        except (ValueError, RecursionError) as error:
+            raise Fault(f"it holds a value that cannot be stored: {error}.") from None
+        try:
+            return cls.model_validate(data)
         except ValidationError as error:
             raise Fault.first_in(error) from None
-        except ValueError as error:
-            raise Fault(f"it holds a value that cannot be stored: {error}.") from None
-        return document
 
     def whole(self) -> WholeRun:
         run, scenario = self.run, self._scenario()

@@ -43,5 +43,10 @@ def _known_to(speaker: str | None, run: Run) -> AbstractContextManager[Run]:
 
 
 def _format_for(to: object) -> str:
-    suffix = Path(to).suffix.casefold() if isinstance(to, str | PathLike) else None
-    return next((found.name for found in registry().all("export") if found.cls.suffix == suffix), "json")
+    if not isinstance(to, str | PathLike) or not (suffix := Path(to).suffix.casefold()):
+        return "json"
+    formats = {found.cls.suffix: found.name for found in reversed(registry().all("export")) if found.cls.suffix}
+    if suffix not in formats:
+        known = ", ".join(sorted(formats))
+        raise Fault(f"{Path(to).name}: no format ends in {suffix}. Use one of {known}, or name one with --format.")
+    return formats[suffix]

@@ -42,12 +42,13 @@ OnProgress = Callable[[float, int], object]
 
 @dataclass
 class Imported:
-    """What an import stored, and for each kind of thing that it left out, the places."""
+    """What an import stored, with each speaker's turns, and for each kind of thing that it left out, the places."""
 
     format: str = ""
     runs: list[Run] = field(default_factory=list)
     forks: int = 0
     turns: int = 0
+    speakers: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def omissions(self) -> list[str]:
@@ -92,6 +93,7 @@ def import_file(
             ids[arrival.key] = whole.insert(writer, **links)
             stored.append(ids[arrival.key])
             result.turns, result.forks = result.turns + len(whole.turns), result.forks + bool(links["parent"])
+            result.speakers.update(turn.speaker for turn in whole.turns if turn.speaker)
             if progress:
                 progress(done + 1, len(arrivals))
     result.runs = store.runs_between(stored[0], stored[-1] + 1)

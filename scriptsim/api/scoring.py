@@ -73,6 +73,17 @@ def score(
     return [run.store.run(run.id) for run in stored]
 
 
+def forks_outside(runs: Sequence[Run]) -> list[int]:
+    """The ids of the runs that descend from these and are not among them, such as an import's other branches."""
+    ids, family = {run.id for run in runs}, {run.id for run in runs}
+    for fork, parent in (
+        runs[0].store.rows("SELECT id, parent FROM runs WHERE parent NOTNULL ORDER BY id") if runs else ()
+    ):
+        if parent in family:
+            family.add(fork)
+    return sorted(family - ids)
+
+
 def check_changes(changes: Mapping[str, Any]) -> None:
     for key in changes:
         match [part.casefold() for part in split_key(key)]:

@@ -10,6 +10,8 @@ from scriptsim.cli.options import AsJson, Database, Plugins
 if TYPE_CHECKING:
     from scriptsim.store.run import Run
 
+MOST_SPEAKERS = 12
+
 
 def import_file(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A chat log, export, screenplay, text or CSV file.")],
@@ -38,7 +40,10 @@ def bring_in(file: Path, format: str | None, db: Path | None) -> list[Run]:
     with Bar("Importing", "conversations") as bar:
         done = importing.import_file(file, format=format, db=db, progress=bar.show)
     counts = {"conversation": len(done.runs) - done.forks, "fork": done.forks, "turn": done.turns}
-    read = ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for what, count in counts.items() if count)
+    read = ", ".join(output.counted(count, what) for what, count in counts.items() if count)
     ids = f"run {done.runs[0].id}" if len(done.runs) == 1 else f"runs {done.runs[0].id} to {done.runs[-1].id}"
-    output.tell("\n  skipped ".join([f"Read {file.name} as {done.format}: {read}, in {ids}.", *done.omissions()]))
+    speakers = [f"{name} ({turns:,})" for name, turns in done.speakers.most_common(MOST_SPEAKERS)]
+    speakers += [f"and {len(done.speakers) - MOST_SPEAKERS:,} more"] * (len(done.speakers) > MOST_SPEAKERS)
+    details = [f"speakers: {', '.join(speakers) or 'none'}", *(f"skipped {what}" for what in done.omissions())]
+    output.tell("\n  ".join([f"Read {file.name} as {done.format}: {read}, in {ids}.", *details]))
     return done.runs

@@ -21,7 +21,8 @@ def report(
         typer.Option(metavar="A,B", help="Group by condition, speaker, author, reading, turn, token/10, item.FIELD…"),
     ] = None,
     where: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Keep only this: speaker=Ann,Bob or turn=4..8. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Keep only this: speaker=Ann,Bob or turn=4..8. Repeatable."),
     ] = None,
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help="Give the slope against this, as in turn.")

@@ -14,7 +14,9 @@ def score(
     label: Annotated[
         str | None, typer.Option(metavar="NAME", help="What reports and the TUI call the reading.")
     ] = None,
-    whole_sweep: Annotated[bool, typer.Option("--sweep", help="Score each finished run of its sweep.")] = False,
+    whole_sweep: Annotated[
+        bool, typer.Option("--sweep", help="Score each finished run of its sweep, but not their forks.")
+    ] = False,
     plugins: Plugins = None,
     as_json: AsJson = False,
     db: Database = None,
@@ -28,17 +30,27 @@ def score(
 
     assignments, store = parse_assignments(changes or []), Store(db)
     scoring.check_changes(assignments)
-    if what.isdecimal() or what.casefold() == "last":
+    from_file = not (what.isdecimal() or what.casefold() == "last")
+    if from_file:
+        runs = [run for run in bring_in(Path(what), None, db) if run.parent is None]
+    else:
         runs = [run := store.run(what)]
         if whole_sweep and run.sweep:
-            runs = [run for run in store.runs(sweep=run.sweep) if run.status == "finished"]
-    else:
-        runs = [run for run in bring_in(Path(what), None, db) if run.parent is None]
+            every = store.runs(sweep=run.sweep)
+            runs = [run for run in every if run.status == "finished"]
+            if len(runs) < len(every):
+                output.tell(f"Passing over {output.counted(len(every) - len(runs), 'unfinished run')}.")
+    before = [len(run.readings) for run in runs]
     with Bar("Scoring") as bar:
         runs = scoring.score(runs, model=model, set=assignments, label=label, progress=bar.show)
     for run in runs if as_json else ():
         output.print_json(run.to_dict())
-    if runs:
+    added = sum(len(run.readings) > count for run, count in zip(runs, before, strict=True))
+    already = f"; {len(runs) - added:,} had this reading already" * (added < len(runs))
+    see = f" See `scriptsim replay {runs[0].id}`, or `report`." if runs else ""
+    output.tell(f"Scored {output.counted(added, 'run')}{already}.{see}")
+    if (whole_sweep or from_file) and (forks := scoring.forks_outside(runs)):
         output.tell(
-            f"Scored {len(runs):,} run{'s' * (len(runs) != 1)}. See `scriptsim replay {runs[0].id}`, or `report`."
+            f"Left out {output.counted(len(forks), 'fork')}, such as other branches of a chat. "
+            f"Score each by its id: scriptsim score {forks[0]}"
         )

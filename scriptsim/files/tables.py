@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scriptsim.errors import FileError
+from scriptsim.errors import FileError, unknown
 
 DELIMITERS = ",;\t|"
 CODE_FENCE = "```"  # ends a table that was copied from a chat
@@ -20,11 +20,7 @@ def table_rows(text: str, name: str, needed: Sequence[Sequence[str]]) -> Iterato
     The header is the first row that has one of the names for each `needed` column. That also tells the separator.
     """
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    found = [(*header, mark) for mark in DELIMITERS if (header := _header(text, mark, needed))]
-    if not found:
-        columns = " and ".join(repr(names[0]) for names in needed)
-        raise FileError(f"{name}: no row near the top has the heading{'s' * (len(needed) > 1)} {columns}.")
-    top, headings, delimiter = min(found, key=lambda header: (header[0], -len(header[1])))
+    top, headings, delimiter = _header(text, name, needed)
     for heading in {heading for heading in headings if heading and headings.count(heading) > 1}:
         raise FileError(f"{name}:{top}: two columns are called {heading!r}. Rename one.")
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True), 1
@@ -41,14 +37,32 @@ def table_rows(text: str, name: str, needed: Sequence[Sequence[str]]) -> Iterato
         raise FileError(f"{name}:{line}: bad CSV: {error}. Check the quotes.") from None
 
 
-def _header(text: str, delimiter: str, needed: Sequence[Sequence[str]]) -> tuple[int, list[str]] | None:
+def _header(text: str, name: str, needed: Sequence[Sequence[str]]) -> tuple[int, list[str], str]:
     lines = text[:1_000_000].split("\n", HEADER_ROWS)[:HEADER_ROWS]
-    for number, line in enumerate(lines, 1):
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        headings = [cell.strip().casefold() for cell in cells]
-        if all(not set(names).isdisjoint(headings) for names in needed):
-            return number, headings
-    return None
+    rows = [(number, _headings(line, mark), mark) for number, line in enumerate(lines, 1) for mark in DELIMITERS]
+
+    def missing(headings: list[str]) -> list[Sequence[str]]:
+        return [names for names in needed if set(names).isdisjoint(headings)]
+
+    def unlikeness(row: tuple[int, list[str], str]) -> tuple[int, bool, int, int]:
+        """Where none will do, a title on top is not the row to complain of."""
+        lacks, cells = len(missing(row[1])), sum(map(bool, row[1]))
+        return lacks, bool(lacks) and cells < min(len(needed), 2), row[0], -len(row[1])
+
+    number, headings, _ = best = min(rows, key=unlikeness)
+    for names in missing(headings):
+        if len(names) == 1:
+            raise FileError(f"{name}:{number}: it has {unknown('heading', names[0], filter(None, headings))}")
+        raise FileError(
+            f"{name}:{number}: no column is headed {names[0]!r}. Give one of these headings: {', '.join(names)}."
+        )
+    return best
+
+
+def _headings(line: str, delimiter: str) -> list[str]:
+    return [
+        cell.strip().casefold() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    ]
 
 
 def as_cell(value: Any) -> Any:

@@ -119,4 +119,6 @@ class Report:
         except (Fault, ValidationError) as error:
             fault = error if isinstance(error, Fault) else Fault.first_in(error)
             place = "".join(f"{part}: " for part in fault.path)
-            raise ScriptsimError(f"cannot report {query.get('measure')}: {place}{fault} {self._unread()}".rstrip()) from None
+            raise ScriptsimError(
+                f"cannot report {query.get('measure')}: {place}{fault} {self._unread()}".rstrip()
+            ) from None

@@ -105,7 +105,9 @@ def _joined(rows: Frame, name: str, measure: str, seen: Observations) -> Frame:
         return rows.join(other.droplevel("turn"), on="run")
     joined = rows.join(other, on=TURN)
     if len(rows) and joined[name].isna().all():
-        raise Fault(f"{name} comes more than once in a run, and never at a turn that has {measure}. Ask at the same turns.")
+        raise Fault(
+            f"{name} comes more than once in a run, and never at a turn that has {measure}. Ask at the same turns."
+        )
     return joined
 
 
@@ -173,7 +175,12 @@ def _control(named: str | None, rows: Frame, by: list[str], keys: list[str], *, 
 
 
 def _estimates(
-    rows: Frame, by: list[str], means: list[str], control: dict[str, Any], statistic: statistics.Statistic, by_item: bool
+    rows: Frame,
+    by: list[str],
+    means: list[str],
+    control: dict[str, Any],
+    statistic: statistics.Statistic,
+    by_item: bool,
 ) -> Iterator[dict[str, Any]]:
     grouped = rows.groupby(by, sort=False)
     if grouped.ngroups > MOST_GROUPS:

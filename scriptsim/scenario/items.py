@@ -34,7 +34,9 @@ def read_items(path: Path, fields: set[str]) -> list[Any]:
         if suffix == ".txt":
             items: list[Any] = [line.strip() for line in text.split("\n") if line.strip()]
         elif suffix in (".csv", ".tsv"):
-            items = [row for _, row in table_rows(text, path.name, [[name] for name in fields - {""}] or [["item"]])]
+            items = [
+                row for _, row in table_rows(text, path.name, [[name] for name in sorted(fields - {""})] or [["item"]])
+            ]
         else:
             values = [value for _, value in json_values(text, path.name)]
             items = values[0] if len(values) == 1 and isinstance(values[0], list) else values

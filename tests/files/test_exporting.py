@@ -41,6 +41,7 @@ def trimmed(script):
 @pytest.mark.parametrize("format", ["json", "openai", "csv", "fountain"])
 @given(scripts, st.sampled_from(["", "A *ship*."]))
 @example([(None, "= a"), ("ANN", "/*/ [[x]] _a_ \\_"), (None, ""), ("user", "*/ '=1"), ("7", "")], "")
+@example([("ANN", "~a\n~b"), (None, "~c")], "")
 def test_export_then_import_gives_the_same_script(bring, format, script, setting):
     [again] = bring(f"out.{format}", exported(stored(bring, script, setting), format)).runs
     assert trimmed(said(again)) == trimmed(script) if format == "fountain" else said(again) == script
@@ -68,6 +69,35 @@ def test_imported_sweep_gives_the_same_report(scenario, bring, tmp_path):
     runs = scriptsim.sweep(scenario(sweep={"repeats": 3, "decoder.top_k": [2, 9]}), db=tmp_path / "old.db")
     again = bring("runs.jsonl", "\n".join(json.dumps(run.to_dict()) for run in runs)).runs
     assert scriptsim.Report(again[0]).frame.equals(scriptsim.Report(runs[0]).frame)
+
+
+def test_half_a_character_in_any_string_of_own_json_is_refused(play, bring):
+    text = json.dumps(play(limits={"turns": 1, "tokens_per_turn": 1}, alternatives=1).to_dict())
+    ends = {found[1]: found.end() for found in re.finditer(r'"(\w+)": \[?"', text)}
+    assert {"revision", "author", "name", "text"} <= set(ends)
+    for end in ends.values():
+        with pytest.raises(scriptsim.FileError, match="half of a character"):
+            bring("run.json", f"{text[:end]}\\ud83d{text[end:]}")
+
+
+def test_unknown_suffix_is_refused_unless_a_format_is_named(bring, tmp_path):
+    run, path = stored(bring, [("Ann", "Hi")]), tmp_path / "x.txt"
+    with pytest.raises(scriptsim.ScriptsimError, match=r"no format ends in \.txt"):
+        scriptsim.export(run, path)
+    assert not path.exists()
+    scriptsim.export(run, path, "markdown")
+    scriptsim.export(run, tmp_path / "bare")
+    assert "**Ann:** Hi" in path.read_text() and json.loads((tmp_path / "bare").read_text()) == run.to_dict()
+
+
+@pytest.mark.parametrize("format", ["openai", "fountain"])
+def test_user_is_told_of_lost_secrets_and_whispers(play, format, caplog):
+    cast = {"Ann": {"secret": "gold"}, "Bob": {}, "Cy": {}}
+    run = play(cast=cast, opening=[{"Ann": "psst", "to": ["Cy"]}], limits={"turns": 0})
+    exported(run, format, view="Bob")
+    assert not caplog.text
+    exported(run, format)
+    assert "leaves out the speakers' secrets" in caplog.text and "1 turn was whispered" in caplog.text
 
 
 def test_edited_json_is_refused(play, bring):

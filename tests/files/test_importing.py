@@ -113,6 +113,30 @@ def test_chatgpt_branches_become_forks(bring, packed):
     }
 
 
+def test_chatgpt_citations_go_and_entities_keep_their_words(bring):
+    text = (
+        '\ue203In \ue200entity\ue202["city","Rome",0]\ue201.\ue204 \ue200cite\ue202turn0search1\ue201 Yes【3†source】.'
+    )
+    assert said(bring("c.json", [{"mapping": {"a": node(None, "assistant", text)}}]).runs[0]) == [
+        ("assistant", "In Rome. Yes.")
+    ]
+
+
+def test_sillytavern_placeholders_are_filled(bring):
+    lines = [
+        {"user_name": "unused", "character_name": "unused"},
+        {"name": "Mab", "mes": "Hi, {{User}}.", "swipes": ["Hi, Jo.", "I am {{char}}, <USER>."]},
+        {"name": "Jo", "is_user": True, "mes": "Hi, {{char}}."},
+    ]
+    chat, swipe = bring("chat.jsonl", "\n".join(map(json.dumps, lines))).runs
+    assert said(chat) + said(swipe) == [("Mab", "Hi, Jo."), ("Jo", "Hi, Mab."), ("Mab", "I am Mab, Jo.")]
+
+
+def test_fountain_lyrics_lose_their_mark(bring):
+    [run] = bring("a.fountain", "MAB\n~Row, row\n~your ~ boat\n\n~LA LA\n~LA\n").runs
+    assert said(run) == [("MAB", "Row, row\nyour ~ boat"), (None, "LA LA\nLA")]
+
+
 def test_chatgpt_tree_with_a_cycle_ends(bring):
     mapping = {"a": node(None, "user", "Hi"), "b": node("c", "user", "x"), "c": node("b", "user", "y")}
     done = bring("c.json", [{"mapping": mapping, "current_node": "b"}])
@@ -176,6 +200,15 @@ def test_fountain(bring):
         ),
         ("小明：你好\nuser: see https://x.org", [("小明", "你好"), ("user", "see https://x.org")]),
         ("(Dusk.)\n\nDr. No: Go.\n\n[He goes.]\n", [(None, "Dusk."), ("Dr. No", "Go."), (None, "He goes.")]),
+        ("Ann: Hi\nBob:no space\nann : x\nANN:y", [("Ann", "Hi"), ("Bob", "no space"), ("Ann", "x"), ("Ann", "y")]),
+        ("Ann:See\nhttps://x.org\nJohn 3:16\nThanks:)", [("Ann", "See\nhttps://x.org\nJohn 3:16\nThanks:)")]),
+        ("ALL:\nAy.\n\nAll:\nNo.", [("ALL", "Ay."), ("All", "No.")]),
+        ("Ann: Hi\nNote: she waves\nBob: Oh", [("Ann", "Hi\nNote: she waves"), ("Bob", "Oh")]),
+        (
+            "Ann (quietly): Go.\n[Door slams]\n(A long,\nlong pause)\nBob (9:01): (nods)",
+            [("Ann", "(quietly) Go."), (None, "Door slams"), (None, "A long,\nlong pause"), ("Bob", "(nods)")],
+        ),
+        ("Ann\nHi.\n\nAnn (quietly)\nGo.", [("Ann", "Hi."), ("Ann", "(quietly) Go.")]),
     ],
 )
 def test_plain_text_tells_cues_from_other_colons(bring, text, turns):
