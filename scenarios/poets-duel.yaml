@@ -12,7 +12,7 @@ cast:
   Oulipo:  # may not use the letter e
     decoder: {ban: {letters: e}, dry: 2, min_tokens: 6, min_p: 0.3, temperature: 0.6}
   Sailor:  # drawn to a few words
-    decoder: {bias: {rum: 7, sea: 5, anchor: 7}, frequency_penalty: 1.5, min_tokens: 8, min_p: 0.1, temperature: 0.8}
+    decoder: {bias: {rum: 4, sea: 5, anchor: 5}, frequency_penalty: 3, min_tokens: 8, min_p: 0.1, temperature: 0.8}
   Maverick:  # throws away the best choices
     decoder: {dry: 2, min_tokens: 8, min_p: 0.05, xtc: {threshold: 0.1, probability: 0.8}, temperature: 0.8}
 authors:
