@@ -74,11 +74,12 @@ def forked(parent: Run, kept: Sequence[Entry], scenario: Scenario, models: Model
     for reading in state.readings if parent.scenario["alternatives"] == scenario.alternatives else ():
         for stored in parent.readings:
             alike = (stored.precision, stored.context) == (reading.source.precision, reading.tape.windows.limit)
+            # An import's only numbers are those that `score` added.
+            scored = stored.changes == {"model": stored.model} and stored.revision == reading.source.revision
             if (
                 alike
-                and stored.label is None
+                and (stored.model in unchanged if stored.label is None else scored)
                 and stored.model == reading.source.name
-                and stored.model in unchanged
                 and reading.view[0] in stored.view
             ):
                 reading.adopt(stored.slice(0, len(reading.tape.ids)))

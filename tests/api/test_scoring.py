@@ -4,6 +4,7 @@ import pytest
 from oracle import assert_numbers_are_true, assert_same_run, said
 
 import scriptsim
+from scriptsim.engine.reading import LiveReading
 from scriptsim.testing import fake_model
 
 CAST = {"Ann": {"secret": "gold"}, "Bob": "Two.", "Cy": {}}
@@ -70,4 +71,14 @@ def test_import_is_played_on_from_any_point_for_the_turns_asked(tmp_path):
     fork = scriptsim.fork(run, 3, 2, set=keys | {"decoder.min_tokens": 5})
     assert said(fork)[:3] == said(run)[:3] and [span.author for span in fork.turns[3].spans] == ["imported", "model"]
     assert fork.turns[3].spans[0].text == "the sea"
+    assert_numbers_are_true(fork.to_dict())
+
+
+def test_fork_of_a_scored_import_keeps_its_numbers(tmp_path, monkeypatch):
+    (file := tmp_path / "talk.txt").write_text("Ann: come here now\nBob: the sea is old\n" * 120)
+    [run] = scriptsim.score(scriptsim.import_file(file).runs, model=fake_model())
+    adopted, adopt = [], LiveReading.adopt
+    monkeypatch.setattr(LiveReading, "adopt", lambda *both: adopted.append(adopt(*both)))
+    fork = scriptsim.fork(run, 240, set={"model": fake_model(), "limits.turns": 1})
+    assert adopted == [pytest.approx(len(run.readings[0].tokens), abs=2)] and len(run.readings[0].windows) > 1
     assert_numbers_are_true(fork.to_dict())
