@@ -28,6 +28,7 @@ TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 FRONT_MATTER = {"title", "author", "date", "source", "subject", "recorded", "location", "participants", "transcript"}
 LABELS = {"note", "notes", "nb", "n.b.", "ps", "p.s.", "edit", "update", "warning", "example", "tip", "todo", "fyi"}
 MOST_WORDS = 5
+MOST_PREFACE, PREFACE_PER_CUE = 50, 10  # rows; past both, it is prose with some stray colons
 
 
 class Cue(NamedTuple):
@@ -51,7 +52,11 @@ class PlainText(scriptsim.Importer):
         if not (cues := [cue for cue in cues if cue.name.casefold() not in LABELS]):
             file.refuse("", "it holds no conversation: no line starts with a name and a colon, as in `Ann: Hello`.")
         top, turns = _split(rows[: cues[0].row], keep=0)
-        yield from [scriptsim.Skipped("paragraph above the first speech", "line 1")] * len(top)
+        preface = sum(len(paragraph.split("\n")) for paragraph in top)
+        if preface > max(MOST_PREFACE, PREFACE_PER_CUE * len(cues)):
+            why = f"it looks like prose, as {preface:,} lines come before this first cue. If it is a conversation, cut them."
+            file.refuse(f"line {cues[0].row + 1}", why)
+        yield from [scriptsim.Skipped("line above the first speech", "line 1")] * preface
         for label in (label for label in labels if label.row > cues[0].row):
             yield scriptsim.Skipped(f"`{label.name}:` as a cue; it stays in the speech above", f"line {label.row + 1}")
         for cue, stop in zip(cues, [*(cue.row for cue in cues[1:]), len(rows)], strict=True):

@@ -220,6 +220,7 @@ def test_plain_text_tells_cues_from_other_colons(bring, text, turns):
     [
         ("a.txt", "Just some prose.", "holds no conversation"),
         ("a.txt", "", "holds no conversation"),
+        ("a.txt", "Some prose.\n" * 60 + "Boston: Gull Press.", "line 61: it looks like prose"),
         ("a.txt", "Ann: ok\nBob: é".encode("latin-1"), r"a.txt:2: this is not UTF-8"),
         ("a.json", [], "no importer recognises it"),
         ("a.json", {"messages": [{"role": "user", "content": None}]}, r"(?s)no conversation.*1 × message with no text"),
