@@ -41,6 +41,9 @@ class CsvImporter(scriptsim.Importer):
             ):
                 yield scriptsim.Skipped("repeated header", place)
                 continue
+            if not text.strip() and "ended_by" not in row:  # in scriptsim's own table, a turn may truly be empty
+                yield scriptsim.Skipped("row with no text", place)
+                continue
             said = scriptsim.Said(" ".join(speaker.split()) or None, text, _hearers(row, place, file))
             conversations[_cell(row, CONVERSATION).strip()].append(said)
         for name, turns in conversations.items():

@@ -168,7 +168,7 @@ class Document(_Part):
     def checked(cls, data: Mapping[str, Any]) -> Document:
         if data.get("format") != EXPORT_FORMAT:
             raise Fault(
-                f"it is in export format {data.get('format')}, and this reads {EXPORT_FORMAT}. Upgrade scriptsim."
+                f"it is in export format {data.get('format')!r}, and this reads {EXPORT_FORMAT}. Upgrade scriptsim."
             )
         try:
             # All of it, as any string may hold half of an emoji, and any free-form part a NaN.

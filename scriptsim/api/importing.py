@@ -138,6 +138,8 @@ class _Reader:
         self._versions = {"scriptsim": metadata.version("scriptsim")}
 
     def arrivals(self, path: Path, format: str | None) -> Iterator[_Arrival]:
+        if not self._file.text or self._file.text.isspace():
+            self._file.refuse("", "it is empty, so it holds no conversation.")
         for importer in _importers(format):
             with blamed_on(importer):
                 if format or importer.plugin.recognises(self._file):

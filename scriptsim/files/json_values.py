@@ -8,6 +8,7 @@ from typing import Any
 from scriptsim.errors import FileError
 
 SPACE = re.compile(r"\s*")
+QUOTED = 20  # characters
 
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -19,7 +20,9 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
         try:
             value, stop = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise FileError(f"{name}:{error.lineno}: bad JSON at column {error.colno}: {error.msg}.") from None
+            near = text[error.pos : error.pos + QUOTED].partition("\n")[0]
+            place = f"column {error.colno}" + f", before {near!r}" * bool(near)
+            raise FileError(f"{name}:{error.lineno}: bad JSON at {place}: {error.msg}.") from None
         except (RecursionError, ValueError):
             raise FileError(f"{name}:{line}: this JSON is nested too deeply, or has too long a number.") from None
         yield line, value

@@ -219,7 +219,9 @@ def test_plain_text_tells_cues_from_other_colons(bring, text, turns):
     ("name", "contents", "message"),
     [
         ("a.txt", "Just some prose.", "holds no conversation"),
-        ("a.txt", "", "holds no conversation"),
+        ("a.json", "\n", "it is empty"),
+        ("a.json", "```json\n[]\n```", "bad JSON at column 1, before '```json'"),
+        ("a.csv", "speaker,text,age\n,,years\nTotal,,9", r"(?s)no conversation.*2 × row with no text"),
         ("a.txt", "Some prose.\n" * 60 + "Boston: Gull Press.", "line 61: it looks like prose"),
         ("a.txt", "Ann: ok\nBob: é".encode("latin-1"), r"a.txt:2: this is not UTF-8"),
         ("a.json", [], "no importer recognises it"),
