@@ -63,13 +63,13 @@ class Observations:
         found[DRAW] = found.groupby([ITEM_NUMBER, SEED if SEED in self._runs[0].condition else "trial"]).ngroup()
         fields = Frame([item if isinstance(item, dict) else {} for item in items]).map(_blank_as_none)
         for name, texts in fields.items():
-            found[f"{ITEM}.{name}"] = texts
+            found[column := f"{ITEM}.{name}".casefold()] = texts
             with suppress(ValueError):
-                found[f"{ITEM}.{name}"] = pd.to_numeric(texts)
+                found[column] = pd.to_numeric(texts)
         return found
 
     def _items(self) -> list[Item | None]:
-        """A run holds only its item's first field, which others may share. An imported sweep has no more."""
+        """A run holds only one of its item's fields, which others may share. An imported sweep has no more."""
         with suppress(Fault):
             if (grid := Grid(self._sweep)).items:
                 return [grid.item(run.sweep_index or 0) for run in self._runs]

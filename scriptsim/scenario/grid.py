@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from pydantic import PositiveInt, TypeAdapter, ValidationError
@@ -46,13 +47,19 @@ class Grid:
         return self.items[index // self.combinations % len(self.items)] if self.items else None
 
     def condition(self, index: int) -> dict[str, Any]:
-        """What tells this run from the others of its repeat. An item with fields goes by its first."""
+        """What tells this run from the others of its repeat. An item with fields goes by one of them."""
         item, picked = self.item(index), {}
         for key, values in reversed(self.axes.items()):
             index, place = divmod(index, len(values))
             picked[key] = values[place]
-        named = {} if item is None else {ITEM: item if isinstance(item, str) else next(iter(item.values()))}
+        named = {} if item is None else {ITEM: _name(item, self._naming_field)}
         return dict(reversed(picked.items())) | named
+
+    @cached_property
+    def _naming_field(self) -> str:
+        """The first of those that best tell the items apart."""
+        fields = next((item for item in self.items if isinstance(item, dict)), {})
+        return max(fields, key=lambda field: len({_name(item, field) for item in self.items}), default="")
 
     def _take(self, key: str, values: Any) -> None:
         if key.casefold() == REPEATS:
@@ -69,6 +76,10 @@ class Grid:
         else:
             hint = "Join nested keys with dots." if isinstance(values, Mapping) else "Put them in [ ]."
             raise Fault(f"list from 1 to {MAX_VALUES_PER_KEY:,} values to try. {hint}")
+
+
+def _name(item: Item, field: str) -> str:
+    return item if isinstance(item, str) else item.get(field, next(iter(item.values())))
 
 
 def _conditions(named: object) -> dict[str, dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from scriptsim.plugin.options import Fault, Options
+from scriptsim.scenario.grid import ITEM
 
 
 def _listed(value: object) -> object:
@@ -32,8 +33,12 @@ def number_range(text: str) -> tuple[float, float] | None:
 
 
 def _column(name: str) -> str:
+    """An item's fields go by any letter case, as in `{item.NAME}`."""
     split_bins(name)
-    return name
+    return name.strip().casefold() if name.strip().casefold().startswith(f"{ITEM}.") else name
+
+
+Column = Annotated[str, AfterValidator(_column)]
 
 
 class Query(Options):
@@ -42,11 +47,11 @@ class Query(Options):
     measure: str
     """A measure, a token's number or a probe."""
     title: str = ""
-    by: Annotated[list[Annotated[str, AfterValidator(_column)]], BeforeValidator(_listed)] = []
+    by: Annotated[list[Column], BeforeValidator(_listed)] = []
     """What to group by. `NAME/WIDTH` puts a number in bins. Default: the condition, or else the speaker."""
-    where: dict[str, Annotated[list[str], BeforeValidator(_listed)]] = {}
+    where: dict[Column, Annotated[list[str], BeforeValidator(_listed)]] = {}
     """Keep only these values of each column. A number may be a range, such as `2..5`."""
-    against: str | None = None
+    against: Column | None = None
     """Give the slope against this number, in place of the mean."""
     control: str | None = None
     """The value that the others are compared with, or `none`. Default: `control`, or else the first swept value."""

@@ -106,7 +106,7 @@ def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs, db):
 def greedy_items(scenario, count, repeats):
     """The items' first field is not theirs alone."""
     texts = ["the sea", "old map", "come here", "gold", "a ship now", "no"][:count]
-    items = [{"kind": "ab"[n % 2], "text": text, "size": len(text)} for n, text in enumerate(texts)]
+    items = [{"Kind": "ab"[n % 2], "text": text, "size": len(text)} for n, text in enumerate(texts)]
     keys = {"opening": [{"Ann": "{item.text}"}], "decoder": {"greedy": True}, "limits": {"turns": 0}}
     return scriptsim.sweep(scenario(sweep={"items": items, "repeats": repeats, "setting": ["", "Sea."]}, **keys))[0]
 
@@ -122,7 +122,8 @@ def test_repeats_of_the_same_texts_add_no_certainty(scenario):
 def test_items_fields_are_columns(scenario):
     run = greedy_items(scenario, 3, 1)
     assert table(run, "words", by="item.kind")["runs"].to_dict() == {"a": 4, "b": 2}
-    assert list(table(run, "words", by="item.text", where={"item.size": "8.."}).index) == ["come here"]
+    assert list(table(run, "words", by="item.Text", where={"item.SIZE": "8.."}).index) == ["come here"]
+    assert list(table(run, "words", by="item").index) == ["the sea", "old map", "come here"]
 
 
 def test_swept_seeds_whose_repeats_overlap_count_once(scenario):
