@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import scriptsim
+from scriptsim_files import losses
 
 SPEAKER = ("speaker", "character", "name", "role", "from", "sender", "who", "author", "user")
 TEXT = ("text", "line", "dialogue", "dialog", "message", "content", "utterance", "value")
@@ -40,6 +41,9 @@ class CsvImporter(scriptsim.Importer):
             ):
                 yield scriptsim.Skipped("repeated header", place)
                 continue
+            if not text.strip() and "ended_by" not in row:  # in scriptsim's own table, a turn may truly be empty
+                yield scriptsim.Skipped("row with no text", place)
+                continue
             said = scriptsim.Said(" ".join(speaker.split()) or None, text, _hearers(row, place, file))
             conversations[_cell(row, CONVERSATION).strip()].append(said)
         for name, turns in conversations.items():
@@ -67,6 +71,7 @@ class TurnsExporter(scriptsim.Exporter):
     suffix = ".csv"
 
     def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
+        losses.tell_of_headers(run, "csv")
         measures = list(dict.fromkeys(name for turn in run.turns for name in turn.measures))
         rows = (
             [
