@@ -1,6 +1,6 @@
 """Check scriptsim_lens against published results: `python benchmarks/lens.py --help`.
 
-FACTS is a folder with `capitals.jsonl`, relation P36 of yanaiela/pararel.
+FACTS and PATTERNS are the two JSON Lines files of relation P36, capitals, in yanaiela/pararel.
 """
 
 import json
@@ -27,17 +27,21 @@ from scriptsim_lens.tracing import PARTS, Trace
 MEDIUM = "openai-community/gpt2-medium"
 TRACED = "The capital of {} is the city of"
 EDITED = "The capital of {} is"
-PARAPHRASES = ("The capital city of {} is", "{}'s capital is", "{}'s capital city,", "{}, which has the capital")
+MOST_NEIGHBOURS, MOST_SUBJECT_TOKENS = 10, 3
 ROLES = ("first subject token", "last subject token", "first token after", "further tokens", "last token")
 
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
 
 
+def records(file: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+
+
 def capitals(facts: Path) -> list[tuple[str, str]]:
-    rows = map(json.loads, (facts / "capitals.jsonl").read_text(encoding="utf-8").splitlines())
-    pairs = list({row["sub_label"]: row["obj_label"] for row in rows}.items())
+    """Places and their capitals, shuffled. A place that is named after its capital needs no memory, and is left out."""
+    pairs = list({row["sub_label"]: row["obj_label"] for row in records(facts)}.items())
     random.Random(0).shuffle(pairs)
-    return pairs
+    return [(place, capital) for place, capital in pairs if capital not in place]
 
 
 def mean_and_error(values: list[float]) -> str:
@@ -77,28 +81,36 @@ def trace(facts: Path, count: int = 30, model: str = MEDIUM, figure: Path | None
 
 
 @app.command()
-def rome(facts: Path, count: int = 30, model: str = MEDIUM) -> None:
+def rome(facts: Path, patterns: Path, count: int = 40, model: str = MEDIUM) -> None:
     """Give places false capitals, one at a time. As in CounterFact, neighbours share the true capital."""
     opened, pairs, generator = scriptsim.open_model(model), capitals(facts), random.Random(0)
-    scores = defaultdict(list)
-    cases = [(*pair, others) for pair in pairs if (others := [s for s, c in pairs if c == pair[1] and s != pair[0]])]
-    for subject, true, neighbours in cases[:count]:
+    starts = (row["pattern"].partition(" [Y]")[0].replace("[X]", "{}") for row in records(patterns))
+    paraphrases = [start for start in starts if "[Y]" not in start and start != EDITED]
+    scores = defaultdict[str, list[float]](list)
+    cases = [(subject, true, others) for subject, true in pairs if (others := neighbours(subject, true, pairs))]
+    for subject, true, others in cases[:count]:
         new = generator.choice([capital for _, capital in pairs if capital != true])
-        options = {"prompt": EDITED.format(subject), "subject": subject, "target": new}
-        recipe = [{"name": "rome", "options": options}]
+        prompt = EDITED.format(subject)
+        recipe = [{"name": "rome", "options": {"prompt": prompt, "subject": subject, "target": new}}]
         after = open_checkpoint(edited(opened.checkpoint, edited_name(model, recipe), json.dumps(recipe)))
         tests = {
-            "efficacy": ([options["prompt"]], new, true),
-            "paraphrase": ([pattern.format(subject) for pattern in PARAPHRASES], new, true),
-            "neighbourhood": ([EDITED.format(other) for other in neighbours[:10]], true, new),
+            "efficacy": ([prompt], new, true),
+            "paraphrase": ([pattern.format(subject) for pattern in paraphrases], new, true),
+            "neighbourhood": ([EDITED.format(other) for other in others], true, new),
         }
         for when, one in (("before", opened), ("after", after)):
             for name, (prompts, right, wrong) in tests.items():
                 weights = scriptsim_lens.weigh(one, [(text, word) for text in prompts for word in (right, wrong)])
-                scores[name, when].append(fmean(a > b for a, b in zip(weights[::2], weights[1::2], strict=True)))
+                scores[f"{name} {when}"].append(fmean(a > b for a, b in zip(weights[::2], weights[1::2], strict=True)))
         scriptsim.tell(f"{subject}: {true} → {new}: {[round(values[-1], 2) for values in scores.values()]}")
-    for (name, when), values in scores.items():
-        print(f"{name} {when}: {mean_and_error(values)} over {len(values)} edits")
+    for name, values in scores.items():
+        print(f"{name}: {mean_and_error(values)} over {len(values)} edits")
+
+
+def neighbours(subject: str, capital: str, pairs: list[tuple[str, str]]) -> list[str]:
+    """`Kingdom of France` is no neighbour of `France`: an edit to the one ought to move the other."""
+    sharing = (other for other, its in pairs if its == capital)
+    return [other for other in sharing if other not in subject and subject not in other][:MOST_NEIGHBOURS]
 
 
 @app.command()
