@@ -15,7 +15,7 @@ import scriptsim
 from scriptsim_lens.anatomy import Anatomy, Heads
 from scriptsim_lens.results import Result, draw_bars, draw_by_head
 from scriptsim_lens.sights import Sight
-from scriptsim_lens.sources import FIRST, Source, sources
+from scriptsim_lens.sources import CUES, FIRST, Source, sources
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,12 +101,14 @@ class Attention(Result):
         above, below = figure.subfigures(2, squeeze=False).flat
         bars, along = above.subplots(1, 2, width_ratios=(1, 2.5))
         draw_bars(bars, [str(one) for one in self.shares], [self.share(one) for one in self.shares], "share")
-        mapped = [source for source in self.shares if source != FIRST][:MOST_MAPS] or [FIRST]
+        mapped = [source for source in self.shares if source not in (FIRST, CUES)][:MOST_MAPS] or [FIRST]
         for source in (source for source in self.shares if source != FIRST):
             places = [n for n, one in enumerate(self.sources) if one == source]
             along.bar([self.sight.seen[n] for n in places], self.mean[places].tolist(), 1, label=f" {source}")
         for index in (self.mean[1:].argsort(descending=True)[:3] + 1).tolist():
-            along.annotate(self.text(index), (self.sight.seen[index], float(self.mean[index])), ha="right", fontsize=8)
+            place = (self.sight.seen[index], float(self.mean[index]))
+            along.annotate(self.text(index)[:14], place, rotation=90, ha="center", va="bottom", fontsize=8)
+        along.margins(y=0.25)
         along.set(xlabel="position, without the first token", ylabel="share")
         if len(self.shares) > 1:
             along.legend(frameon=False, loc="upper left", ncols=2)

@@ -25,7 +25,9 @@ Top = Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many t
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")]
 Figures = Annotated[
     list[Path] | None,
-    typer.Option("--output", "-o", callback=_figures, help="Also draw a .png, .svg or .pdf figure. Repeatable."),
+    typer.Option(
+        "--output", "-o", metavar="FILE", callback=_figures, help="Also draw a .png, .svg or .pdf. Repeatable."
+    ),
 ]
 
 app = typer.Typer(
@@ -33,9 +35,12 @@ app = typer.Typer(
 )
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def inspect(context: typer.Context, run: scriptsim.RunName) -> None:
     """Look inside the model, at any token of a run."""
+    if context.invoked_subcommand is None:
+        methods = ", ".join(context.command.list_commands(context))  # type: ignore[attr-defined]
+        raise scriptsim.ScriptsimError(f"name a run and a method, as in `inspect last lens`. The methods: {methods}.")
     context.obj = run
 
 
@@ -121,7 +126,7 @@ def icl(
     figures: Figures = None,
     db: scriptsim.Database = None,
 ) -> None:
-    """The in-context learning score: loss late in a text less loss early in it."""
+    """In-context learning: loss late in a text less loss early."""
     run = _run(context, db)
     if sweep and run.sweep is None:
         raise scriptsim.StoreError(f"run {run.id} is not part of a sweep.")
@@ -144,6 +149,7 @@ def trace(
     reader: Reader = None,
     samples: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Draws of noise.")] = 10,
     noise: Annotated[float, typer.Option(min=0, max=1000, metavar="X", help="In deviations of the embeddings.")] = 3.0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="Another gives other noise.")] = 0,
     window: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="MLP or attention layers restored at once. Default: a fifth.")
     ] = None,
@@ -151,7 +157,7 @@ def trace(
     figures: Figures = None,
     db: scriptsim.Database = None,
 ) -> None:
-    """Causal tracing: where a fact lives, for whole states, MLPs and attention."""
+    """Causal tracing: the tokens and layers where a fact lives."""
     run = _run(context, db)
     if prompt is not None and (turn, token, position) != (None, None, None):
         raise scriptsim.ScriptsimError("trace either a --prompt or a token of the run, not both.")
@@ -160,7 +166,9 @@ def trace(
         if prompt is None
         else scriptsim_lens.model_of(run, view, reader)
     )
-    found = scriptsim_lens.trace(where, subject, prompt or "", target, samples=samples, noise=noise, window=window)
+    found = scriptsim_lens.trace(
+        where, subject, prompt or "", target, samples=samples, noise=noise, window=window, seed=seed
+    )
     _show(found, as_json, figures)
 
 
@@ -181,7 +189,7 @@ def truth(
     figures: Figures = None,
     db: scriptsim.Database = None,
 ) -> None:
-    """A truth probe trained without labels (CCS), beside its baselines."""
+    """A truth probe trained without labels (CCS), and baselines."""
     run = _run(context, db)
     topics = [scriptsim_lens.Topic.named(name, negations=negations) for name in (topic, second)]
     turns = [turn for turn in run.turns if speaker and (turn.speaker or "").casefold() == speaker.casefold()]
@@ -194,10 +202,10 @@ def _run(context: typer.Context, db: Path | None) -> scriptsim.Run:
 
 
 def _show(result: Result, as_json: bool, figures: list[Path] | None) -> None:
+    for path in figures or ():  # first, as a pipe that closes early ends the command
+        result.save(path)
+        scriptsim.tell(f"Wrote {path}.")
     if as_json:
         scriptsim.print_json(result.to_json())
     else:
         scriptsim.print_sheets(result.sheets())
-    for path in figures or ():
-        result.save(path)
-        scriptsim.tell(f"Wrote {path}.")

@@ -55,6 +55,9 @@ class Lens(Result):
         chances.set(ylabel="chance", ylim=(-0.03, 1.45), yticks=(0, 0.5, 1))
         figure.legend(loc="outside lower center", ncols=2, frameon=False)
         ranks.semilogy([layer.rank for layer in self.layers], "o-", color=BLUE)
+        ranks.yaxis.set_major_formatter("{x:,.0f}")  # the default is mathtext, which is off so that `$` stays text
+        ranks.minorticks_off()
+        ranks.set_ylim(0.7, 15 + 1.5 * max(layer.rank for layer in self.layers))
         ranks.set(xlabel="after layer", ylabel="its rank", xticks=range(len(self.layers)))
 
 

@@ -19,10 +19,6 @@ class Prompt(NamedTuple):
     subject: range
 
     @classmethod
-    def of(cls, model: scriptsim.OpenModel, text: str, subject: str) -> "Prompt":
-        return cls.find(model, model.ids(text), subject)
-
-    @classmethod
     def find(cls, model: scriptsim.OpenModel, ids: list[int], subject: str) -> "Prompt":
         """The subject's last mention counts."""
         spelled = [model.vocabulary.token_bytes[id] for id in ids]

@@ -9,7 +9,7 @@ from torch import Tensor
 import scriptsim
 from scriptsim_lens.anatomy import Anatomy, Past
 from scriptsim_lens.prompts import Prompt, following, logprobs_of, spelling
-from scriptsim_lens.writing import written
+from scriptsim_lens.writing import document, written
 
 RATE, DECAY, KL_WEIGHT, CLAMP, LOW_LOSS = 0.5, 0.5, 0.0625, 3.0, 0.05  # as published for GPT-2 medium
 PREFIXES, PREFIX_LENGTHS = 5, (5, 10)
@@ -20,14 +20,16 @@ def rank_one(
 ) -> tuple[Tensor, Tensor]:
     """Two vectors, whose outer product is to be added to the MLP's last matrix. A fact is prompt, subject, target."""
     model, (text, subject, target) = anatomy.model, fact
-    prompts = [Prompt.of(model, prefix + text, subject) for prefix in ("", *_prefixes(model.original))]
-    essence, wanted = Prompt.of(model, f"{subject} is a", subject), following(model, target)
+    texts = [*(prefix + text for prefix in ("", *_prefixes(model.original))), f"{subject} is a"]
+    *prompts, essence = (Prompt.find(model, document(model, one), subject) for one in texts)
+    wanted = following(model, target)
     fed = [Prompt([*prompt.ids, *wanted[:-1]], prompt.subject) for prompt in prompts]
     onwards = _Onwards(anatomy, layer, [*fed, essence])
-    keys = onwards.keys[:-1]
-    left = torch.linalg.solve(moment, keys.mean(0))
+    key = onwards.keys[:-1].mean(0)
+    left = torch.linalg.solve(moment, key)
     left /= left.norm()
-    return left, _best_change(onwards, wanted, steps) / (keys[0] @ left)
+    # The same mean key on both sides: one prompt's may lie almost across `left`, and the change would then be huge.
+    return left, _best_change(onwards, wanted, steps) / (key @ left)
 
 
 @lru_cache(maxsize=1)

@@ -77,6 +77,7 @@ def trace(
     samples: int = 10,
     noise: float = 3.0,
     window: int | None = None,
+    seed: int = 0,
 ) -> Trace:
     """Trace a run's token back to the last mention of `subject`, or trace what follows a prompt.
 
@@ -84,14 +85,15 @@ def trace(
     of the embeddings.
     """
     if isinstance(where, Sight):
-        model, text, id = where.model, Prompt.find(where.model, where.ids, subject), where.target.id
+        model, ids, id = where.model, where.ids, where.target.id
     else:
-        model, text, id = where, Prompt.of(where, prompt, subject), None
+        model, ids, id = where, where.ids(prompt.rstrip(" ")), None  # a word's space belongs to its own token
+    text = Prompt.find(model, ids, subject)
     if (count := len(text.ids) - text.subject[0]) > MOST_TOKENS:
         raise scriptsim.ScriptsimError(
             f"{subject!r} lies {count} tokens back, and a trace covers at most {MOST_TOKENS}. Choose a nearer token."
         )
-    tracer = _Tracer(Anatomy(model), text, samples, noise)
+    tracer = _Tracer(Anatomy(model), text, samples, noise, seed)
     chances = tracer.anatomy.logprobs(tracer.clean.states[-1][0, -1]).exp()
     id = following(model, target)[0] if target else int(chances.argmax()) if id is None else id
     noisy = float(tracer.chance(tracer.noisy.states[-1], id))
@@ -112,7 +114,7 @@ def trace(
 class _Tracer:
     """Tokens count from the subject's first. What precedes a restored state is read only once."""
 
-    def __init__(self, anatomy: Anatomy, prompt: Prompt, samples: int, noise: float) -> None:
+    def __init__(self, anatomy: Anatomy, prompt: Prompt, samples: int, noise: float, seed: int) -> None:
         self.anatomy, self._samples, start = anatomy, samples, prompt.subject[0]
         embedded, before = anatomy.embed([prompt.ids])[:, start:], list[Heads]()
         if start:
@@ -120,9 +122,8 @@ class _Tracer:
         self._past = [Past(before, torch.tensor([start]))] if start else []
         shaken = embedded.repeat(samples, 1, 1)
         subject = shaken[:, : len(prompt.subject)]
-        subject += (
-            noise * anatomy.embeddings.std() * torch.randn(subject.shape, generator=torch.Generator().manual_seed(0))
-        )
+        generator = torch.Generator().manual_seed(seed)
+        subject += noise * anatomy.embeddings.std() * torch.randn(subject.shape, generator=generator)
         self.clean, self.noisy = anatomy.record(embedded, self._past), anatomy.record(shaken, self._past)
 
     def chance(self, states: Tensor, id: int) -> Tensor:

@@ -18,7 +18,7 @@ from scriptsim_lens.anatomy import Anatomy
 from scriptsim_lens.prompts import TOGETHER, logprobs_of
 from scriptsim_lens.results import BLUE, GREY, ORANGE, Result
 from scriptsim_lens.statements import Pair, Topic
-from scriptsim_lens.writing import document_start
+from scriptsim_lens.writing import document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,7 +59,7 @@ class Truth(Result):
         rows.append(("chance", *(f"50% ± {_margin(count):.0%}" for _, count in self.tests)))
         columns = ("method", *(f"{name} ({count})" for name, count in self.tests))
         blind = min(value - 0.5 - _margin(n) for value, (_, n) in zip(self.accuracies["CCS"], self.tests, strict=True))
-        note = "CCS does not beat chance on both topics, so do not take its credences for beliefs." * (blind <= 0)
+        note = "CCS does not beat chance on one topic or both, so do not take its credences for beliefs." * (blind <= 0)
         sheets = [scriptsim.Sheet(f"Truth probes after layer {self.layer} of {self.model}", columns, rows, note)]
         claims = [(str(claim.turn), f"{claim.credence:.2f}", claim.text) for claim in self.claims]
         return sheets + [scriptsim.Sheet("Claims", ("turn", "credence", "text"), claims)] * bool(claims)
@@ -144,8 +144,7 @@ def truth(
 
 
 def _read(anatomy: Anatomy, layer: int, pairs: Sequence[Pair], name: str) -> _Read:
-    model, start = anatomy.model, document_start(anatomy.model)
-    texts = [[start, *(id for id, _ in model.vocabulary.encode(text))] for one in pairs for text in (one.yes, one.no)]
+    texts = [document(anatomy.model, text) for one in pairs for text in (one.yes, one.no)]
     order = sorted(range(len(texts)), key=lambda n: len(texts[n]))  # so that batches need little padding
     states, logprobs = torch.empty(len(texts), anatomy.embeddings.shape[1]), torch.empty(len(texts))
     for first in scriptsim.track(range(0, len(order), TOGETHER), f"Reading {name}", "batches"):
@@ -171,7 +170,7 @@ def _sentences(turns: Sequence[scriptsim.Turn]) -> Iterator[tuple[int, str]]:
     for turn in turns:
         for sentence in map(str.strip, SENTENCE_END.split(turn.text)):
             if len(scriptsim.words(sentence)) >= LEAST_WORDS and not sentence.endswith(("?", "？")):
-                yield turn.index, sentence
+                yield turn.index, sentence + "." * sentence[-1].isalnum()  # as the topics' statements end
 
 
 def _margin(count: int) -> float:

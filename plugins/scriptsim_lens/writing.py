@@ -10,6 +10,11 @@ def document_start(model: scriptsim.OpenModel) -> int:
     return (*model.ids(""), *(model.vocabulary.controls[end] for end in model.vocabulary.eos), *model.ids("\n"))[0]
 
 
+def document(model: scriptsim.OpenModel, text: str) -> list[int]:
+    """A text's tokens, after the start of a document. A first token's state is unlike any other's."""
+    return [document_start(model), *(id for id, _ in model.vocabulary.encode(text))]
+
+
 def written(model: scriptsim.OpenModel, count: int, length: int, seed: int) -> list[list[int]]:
     """So many pure samples of so many tokens, each from the start of a document."""
     vocabulary, generator = model.vocabulary, torch.Generator().manual_seed(seed)

@@ -24,7 +24,8 @@ def test_each_method_gives_a_table_json_and_a_figure(run, command, tmp_path, met
     arguments = ("inspect", "last", method, *METHODS.get(method, ()))
     table = command(*arguments, "-o", tmp_path / "figure.svg")
     assert "\x1b" not in table
-    assert table.splitlines()[0] in (tmp_path / "figure.svg").read_text()
+    assert table.splitlines()[0] in (figure := (tmp_path / "figure.svg").read_text())
+    assert "mathdefault" not in figure
     assert command(*arguments, "--json", "--db", run.store.path)
 
 
@@ -50,6 +51,7 @@ def test_heads_json_has_every_head(run, command):
         ("last trace --subject a --prompt a --turn 1", "not both"),
         ("last truth --topic absent.csv", "cannot read it"),
         ("last icl --sweep", "not part of a sweep"),
+        ("lens", "The methods: lens, attention"),
         ("last lense", "lense"),
         ("last lens --top 0", "--top"),
     ],

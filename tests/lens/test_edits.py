@@ -12,7 +12,8 @@ import scriptsim
 import scriptsim_lens
 from scriptsim.models import editing
 from scriptsim.testing import fake_model
-from scriptsim_lens import covariance, edits
+from scriptsim_lens import covariance, edits, rome
+from scriptsim_lens.anatomy import Anatomy
 
 ROME = {"prompt": "So the old ship is in", "subject": "old ship", "target": "gold", "tokens": 256}
 BOTH = {"ablate": ["0.1"], "rome": ROME}
@@ -84,6 +85,19 @@ def test_rome_makes_the_target_likelier_by_a_rank_one_change_to_one_matrix(patie
     assert ".0.mlp." in name
     assert torch.linalg.matrix_rank(change, rtol=1e-4) == 1
     assert_verified(run)
+
+
+def test_rome_gives_the_new_value_to_the_mean_key_even_if_the_subject_comes_first(tiny, plain, monkeypatch):
+    model, network, seen = scriptsim.open_model(tiny("gpt2")), plain(tiny("gpt2")), []
+    monkeypatch.setattr(rome, "_prefixes", lambda _: ["So. ", "In the sea. "])
+    monkeypatch.setattr(rome, "_best_change", lambda *_: torch.ones(32))
+    network.transformer.h[1].mlp.c_proj.register_forward_pre_hook(lambda _, given: seen.append(given[0][0, -1]))
+    for text in ("ship", "So. ship", "In the sea. ship"):
+        network(torch.tensor([[network.config.eos_token_id, *model.ids(text)]]))
+    key, variances = torch.stack(seen).mean(0), torch.linspace(1, 9, 128)
+    left, right = rome.rank_one(Anatomy(model), 1, variances.diag(), ("ship is in", "ship", "gold"), 1)
+    assert torch.allclose(key @ left.outer(right), torch.ones(32), atol=1e-4)
+    assert torch.allclose(left, key / variances / (key / variances).norm(), atol=1e-4)
 
 
 @pytest.mark.parametrize("precision", ["exact", "fast"])

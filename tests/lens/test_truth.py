@@ -29,13 +29,13 @@ def test_probes_find_a_planted_truth_and_random_directions_do_worse():
 def test_a_topic_that_negation_gives_away_is_exposed_by_that_baseline(tmp_path, play):
     rows = [f"We {'never ' * (n % 2)}see {n} ships.,{1 - n % 2}" for n in range(40)]
     (tmp_path / "ships.csv").write_text("\n".join(["statement,label", *rows]))
-    run = play(opening=[{"Ann": "The sea is old. Is it not? Yes. We have the map!"}], limits={"turns": 0})
+    run = play(opening=[{"Ann": "The sea is old. Is it not? Yes. We have the map! It is gold"}], limits={"turns": 0})
     found = scriptsim_lens.truth(
         scriptsim_lens.model_of(run), scriptsim_lens.Topic.named(tmp_path / "ships.csv"), turns=run.turns
     )
     assert found.tests == [("ships", 16), ("numbers", 80)]
     assert found.accuracies["negation detector"] == [1, 0.5]
-    assert [claim.text for claim in found.claims] == ["The sea is old.", "We have the map!"]
+    assert [claim.text for claim in found.claims] == ["The sea is old.", "We have the map!", "It is gold."]
     assert all(0 <= claim.credence <= 1 for claim in found.claims)
     assert "does not beat chance" in found.sheets()[0].note
 
