@@ -38,4 +38,6 @@ class TrigramsPanel(scriptsim.Panel):
 
     def look(self, run: scriptsim.Run, reading: scriptsim.Reading, position: int) -> scriptsim.Sheet:
         found = scriptsim_lens.trigrams(scriptsim_lens.Sight.of(run, reading, position), top=30)
-        return replace(found.sheets()[0], paint=[{one.position: one.attention} for one in found.best])
+        [sheet], paint = found.sheets(), [{one.position: one.attention} for one in found.best]
+        # The panel is narrow, and the paint shows what the last columns tell.
+        return replace(sheet, columns=sheet.columns[:3], rows=[row[:3] for row in sheet.rows], paint=paint)
