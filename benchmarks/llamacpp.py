@@ -13,17 +13,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import gguf
 import llama_cpp
 import torch
-from safetensors.torch import load_file
+from gguf_files import convert
 
 from scriptsim.models.checkpoints import locate
 from scriptsim.models.protocol import Checkpoint
 
-GPT2_TRANSPOSED = ("c_attn.weight", "c_proj.weight", "c_fc.weight")
 MOST_TOKENS = 2048  # in one call
 
 
@@ -70,7 +67,7 @@ def prepared(checkpoint: Checkpoint, work: Work) -> Iterator[Callable[[], float]
     """Fill the caches once, and give a function that measures the rate. Call it in turn with its rivals."""
     llama_cpp.llama_log_set(_silence, None)
     llama_cpp.llama_backend_init()
-    model = llama_cpp.llama_model_load_from_file(bytes(convert(checkpoint)), llama_cpp.llama_model_default_params())
+    model = llama_cpp.llama_model_load_from_file(bytes(converted(checkpoint)), llama_cpp.llama_model_default_params())
     if not model:
         raise RuntimeError(f"llama.cpp cannot load {checkpoint.name}")
     options = llama_cpp.llama_context_default_params()
@@ -103,58 +100,9 @@ def prepared(checkpoint: Checkpoint, work: Work) -> Iterator[Callable[[], float]
         llama_cpp.llama_model_free(model)
 
 
-def convert(checkpoint: Checkpoint) -> Path:
-    """Write SmolLM2 or GPT-2 as a GGUF file, once. It has no tokeniser, as it is only ever fed ids."""
+def converted(checkpoint: Checkpoint) -> Path:
     path = Path(tempfile.gettempdir()) / f"scriptsim-{checkpoint.revision.replace(':', '-')}.gguf"
-    if path.exists():
-        return path
-    config = json.loads((checkpoint.folder / "config.json").read_text())
-    is_gpt2 = config["model_type"] == "gpt2"
-    partial = path.with_suffix(".partial")
-    writer = gguf.GGUFWriter(partial, config["model_type"])
-    writer.add_tokenizer_model("none")
-    writer.add_vocab_size(config["vocab_size"])
-    names = (_describe_gpt2 if is_gpt2 else _describe_llama)(writer, config)
-    for key, weight in load_file(checkpoint.folder / "model.safetensors").items():
-        if key.endswith((".attn.bias", ".attn.masked_bias")):  # GPT-2's causal masks
-            continue
-        if key.endswith(GPT2_TRANSPOSED):
-            weight = weight.T.contiguous()
-        if key.endswith(("q_proj.weight", "k_proj.weight")):  # llama.cpp rotates neighbours, not a head's two halves
-            half = config["hidden_size"] // config["num_attention_heads"] // 2
-            weight = weight.unflatten(0, (-1, 2, half)).transpose(1, 2).reshape(weight.shape)
-        name = names.get_name(key, try_suffixes=(".weight", ".bias"))
-        if weight.ndim == 2 and weight.dtype == torch.bfloat16:
-            writer.add_tensor(name, weight.view(torch.uint8).numpy(), raw_dtype=gguf.GGMLQuantizationType.BF16)
-        else:
-            writer.add_tensor(name, weight.float().numpy())
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return partial.rename(path)
-
-
-def _describe_llama(writer: gguf.GGUFWriter, config: dict[str, Any]) -> gguf.TensorNameMap:
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(config["num_attention_heads"])
-    writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    return gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-
-
-def _describe_gpt2(writer: gguf.GGUFWriter, config: dict[str, Any]) -> gguf.TensorNameMap:
-    writer.add_context_length(config["n_positions"])
-    writer.add_block_count(config["n_layer"])
-    writer.add_embedding_length(config["n_embd"])
-    writer.add_feed_forward_length(4 * config["n_embd"])
-    writer.add_head_count(config["n_head"])
-    writer.add_layer_norm_eps(config["layer_norm_epsilon"])
-    return gguf.get_tensor_name_map(gguf.MODEL_ARCH.GPT2, config["n_layer"])
+    return path if path.exists() else convert(checkpoint.folder, path)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,10 @@ from .models.protocol import Cache as Cache
 from .models.protocol import Checkpoint as Checkpoint
 from .models.protocol import Feed as Feed
 from .models.protocol import Model as Model
+from .models.served import Likeliest as Likeliest
+from .models.served import Scored as Scored
+from .models.served import Served as Served
+from .models.served import ServedModel as ServedModel
 from .plugin.kinds import Author as Author
 from .plugin.kinds import Backend as Backend
 from .plugin.kinds import Character as Character
@@ -57,6 +61,7 @@ from .plugin.kinds import Importer as Importer
 from .plugin.kinds import Measure as Measure
 from .plugin.kinds import Panel as Panel
 from .plugin.kinds import Personas as Personas
+from .plugin.kinds import Provider as Provider
 from .plugin.kinds import Roles as Roles
 from .plugin.kinds import StopCondition as StopCondition
 from .plugin.kinds import Turns as Turns
@@ -65,11 +70,13 @@ from .plugin.options import SpeakerName as SpeakerName
 from .plugin.progress import track as track
 from .plugin.texts import TextFile as TextFile
 from .plugin.uses import StopUses as StopUses
+from .plugin.uses import Use as Use
 from .report.frames import Frames as Frames
 from .report.report import Report as Report
 from .scenario.keys import join_key as join_key
 from .scenario.loading import load as load
 from .scenario.schema import Scenario as Scenario
+from .scenario.steering import possible_steps as possible_steps
 from .script.conversations import Conversation as Conversation
 from .script.conversations import Exported as Exported
 from .script.conversations import Found as Found

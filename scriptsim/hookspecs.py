@@ -69,6 +69,11 @@ def register_backends(register: Register) -> None:
 
 
 @hookspec
+def register_providers(register: Register) -> None:
+    """Subclasses of `Provider`, for models named like `server:lab`: what reaches a model in another process."""
+
+
+@hookspec
 def register_importers(register: Register) -> None:
     """Subclasses of `Importer`, for `scriptsim import`."""
 

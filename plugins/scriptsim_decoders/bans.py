@@ -20,6 +20,8 @@ class MinTokens(scriptsim.DecoderStep):
 
     count: NonNegativeInt
 
+    needs = "own"
+
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         too_soon = line.turn.length < self.count and line.turn.ended_by is None
         return rows.rule_out(logits, line.ending_ids) if too_soon else logits
@@ -32,6 +34,8 @@ class Ban(scriptsim.DecoderStep):
     """Words or phrases. They match whole: a ban on `cat` leaves the token ` category` alone."""
     letters: Annotated[str, BeforeValidator(lambda value: "".join(value) if isinstance(value, list) else value)] = ""
     """Characters, such as `e` or `xyz`."""
+
+    needs = "own"
 
     @model_validator(mode="after")
     def _bans_something(self) -> Ban:
@@ -57,6 +61,8 @@ class Bias(scriptsim.DecoderStep):
 
     words: Annotated[dict[Phrase, Annotated[float, Field(ge=-1e4, le=1e4)]], Field(min_length=1)]
     """Nats, by word or phrase. `bias: {sea: 2}` will do."""
+
+    needs = "own"
 
     @model_validator(mode="before")
     @classmethod

@@ -19,6 +19,8 @@ class Nth(scriptsim.DecoderStep):
 
     n: PositiveInt = 3
 
+    needs = "likelier"
+
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         return rows.keep_only(logits, rows.best(logits, self.n)[-1:])
 

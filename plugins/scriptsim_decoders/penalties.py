@@ -37,6 +37,8 @@ class Repetition(Counting):
     penalty: Annotated[float, Field(ge=1e-4, le=1e4)]
     """1 does nothing."""
 
+    needs = "logits"
+
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         ids = list(self.counts())
         seen = logits[ids]
@@ -50,6 +52,8 @@ class Frequency(Counting):
     penalty: Nats
     """In nats."""
 
+    needs = "own"
+
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         counts = self.counts()
         logits[list(counts)] -= self.penalty * logits.new_tensor(list(counts.values()))
@@ -61,6 +65,8 @@ class Presence(Counting):
 
     penalty: Nats
     """In nats."""
+
+    needs = "own"
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         logits[list(self.counts())] -= self.penalty
@@ -83,6 +89,8 @@ class Dry(scriptsim.DecoderStep):
     _history: list[int | None] = PrivateAttr(default_factory=list)
     _places: dict[int, list[int]] = PrivateAttr(default_factory=dict)
     _repeats: dict[int, int] = PrivateAttr(default_factory=dict)  # by the place that follows each: its length
+
+    needs = "own"
 
     def observe(self, token: scriptsim.Token) -> None:
         if token.part != "line":

@@ -108,6 +108,8 @@ class Beam(Searching):
 
     width: Breadth = 4
 
+    needs = "row"
+
     async def search(self, line: scriptsim.Line) -> Sequence[Candidate]:
         beams, finished = [Candidate(line.branch())], list[Candidate]()
         while beams and len(finished) < self.width:

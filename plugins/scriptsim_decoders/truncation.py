@@ -21,6 +21,8 @@ class Greedy(scriptsim.DecoderStep):
 
     enabled: bool = True
 
+    needs = "likelier"
+
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         return rows.keep_only(logits, [int(logits.numpy().argmax())]) if self.enabled else logits
 
@@ -29,6 +31,8 @@ class Temperature(scriptsim.DecoderStep):
     """Divides the logits. Above 1 flattens the distribution, below 1 sharpens it, and 0 is greedy."""
 
     value: Annotated[float, Field(ge=0, le=1e6)]
+
+    needs = "own"
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         if self.value <= 1e-20:
@@ -41,6 +45,8 @@ class TopK(scriptsim.DecoderStep):
     """Keeps the k likeliest tokens."""
 
     k: PositiveInt
+
+    needs = "likelier"
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         return rows.keep_only(logits, rows.best(logits, self.k))
@@ -59,6 +65,8 @@ class MinP(scriptsim.DecoderStep):
     """Keeps the tokens that are at least p times as likely as the likeliest."""
 
     p: Share
+
+    needs = "likelier"
 
     def apply(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         return rows.keep_from(logits, logits.numpy().max() + math.log(self.p)) if self.p else logits

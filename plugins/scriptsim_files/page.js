@@ -59,7 +59,7 @@ function inspect({ target }) {
   if (!token) return;
   const numbers = token.logprob === null
     ? "Nothing predicts the first token."
-    : `${chance(token.logprob)}, rank ${token.rank}, entropy ${token.entropy.toFixed(2)}`;
+    : `${chance(token.logprob)}, rank ${token.rank ?? "–"}, entropy ${token.entropy?.toFixed(2) ?? "–"}`;
   const writer = `by ${token.author}${token.decoder === null ? "" : `; the decoder gave it ${chance(token.decoder)}`}`;
   card.replaceChildren(element("b", "", visible(token.text)), element("div", "", numbers), element("div", "muted", writer));
   token.top.forEach(([text, logprob], place) => {

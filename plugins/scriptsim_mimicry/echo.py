@@ -66,6 +66,8 @@ class EchoFeedback(scriptsim.Feedback):
     _following: dict[tuple[object, ...], set[int]] = PrivateAttr(default_factory=dict)
     _recent: tuple[int, ...] = ()
 
+    needs = "own"
+
     def observe(self, token: scriptsim.Token) -> None:
         if token.part != "line":
             self._recent = ()

@@ -39,6 +39,8 @@ class Nudge(scriptsim.Feedback):
     capitals: Nats = 0
     """On tokens whose letters are all capitals."""
 
+    needs = "own"
+
     def steer(self, logits: Tensor, line: scriptsim.Line) -> Tensor:
         if not line.partial:
             for trait in ("length", *HAS_TRAIT):

@@ -21,8 +21,9 @@ class Surprise(scriptsim.Measure):
         scores = [score for token in scene.tokens(turn) if (score := token.score)]
         if not scores:
             return {}
+        entropies = [score.entropy for score in scores if score.entropy is not None]
         return {
             "surprise": -fmean(score.logprob for score in scores),
-            "entropy": fmean(score.entropy for score in scores),
+            **({"entropy": fmean(entropies)} if len(entropies) == len(scores) else {}),  # a server may withhold it
             "monotony": fmean(score.rank == 1 for score in scores),
         }

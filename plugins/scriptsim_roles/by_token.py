@@ -31,6 +31,8 @@ class Alternate(ForSomeSpeakers):
     by: Literal["word", "token"] = "word"
     """How much each writes. A word takes the punctuation after it."""
 
+    needs = "own"
+
     def check(self, scenario: scriptsim.Scenario) -> None:
         if len(set(self.authors)) < len(self.authors):
             raise ValueError("an author is listed twice. To use one model twice, declare two authors with it.")
@@ -53,6 +55,9 @@ class Alternate(ForSomeSpeakers):
         if last not in (None, line.author) and needs_space:
             return logits.masked_fill_(_inside_words(line.vocabulary, line.ending_ids), -inf)
         return logits
+
+    def steers(self, speaker: str, author: str) -> bool:
+        return self.by == "word" and self.applies_to(speaker) and author in self.authors
 
     def _last_author(self, turn: scriptsim.Turn) -> str | None:
         return next((span.author for span in reversed(turn.spans) if span.author in self.authors), None)

@@ -9,7 +9,9 @@ from scriptsim.cli.options import AsJson, Changes, Database, Plugins
 
 def score(
     what: Annotated[str, typer.Argument(metavar="RUN|FILE", help="A run's id, `last`, or a file to import first.")],
-    model: Annotated[str | None, typer.Option(metavar="M", help="A hub name or a folder. Default: the run's.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help="A hub name, a folder or server:NAME. Default: the run's.")
+    ] = None,
     changes: Changes = None,
     label: Annotated[
         str | None, typer.Option(metavar="NAME", help="What reports and the TUI call the reading.")

@@ -13,7 +13,9 @@ def verify(run: RunName, db: Database = None) -> None:
         errors = (
             f"{verdict.tokens} tokens, largest error {verdict.largest_error:.6f} nats, mean {verdict.mean_error:.6f}"
         )
-        outcome = f"MISMATCH at {verdict.mismatch}" if verdict.mismatch else "ok"
+        errors = errors if verdict.tokens or not verdict.unjudged else "not recomputed"
+        outcome = f"not judged, as {verdict.unjudged}" if verdict.unjudged else "ok"
+        outcome = f"MISMATCH at {verdict.mismatch}" if verdict.mismatch else outcome
         print(printable(f"{', '.join(reading.view)} by {reading.model}: {errors}: {outcome}"), flush=True)
         failed |= verdict.mismatch is not None
     raise typer.Exit(int(failed))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from scriptsim.engine.continuations import Continuation, whole_words
 from scriptsim.engine.decoder import decoded
 from scriptsim.engine.distribution import Distribution
+from scriptsim.engine.glimpse import Glimpse
 from scriptsim.engine.line import Line
 from scriptsim.engine.reading import LiveReading
 from scriptsim.errors import PluginError
@@ -121,14 +122,14 @@ class Branch(Line):
         return piece
 
     async def logits(self) -> Tensor:
-        """The model's raw logits for the next token."""
+        """The model's raw logits for the next token. A server's are log-probabilities."""
         with self._reading.on_trial(keep=False):
-            return (await self._reading.predict()).logits
+            return (await self._whole_row()).logits
 
     async def decoded(self) -> Tensor:
         """The logits for the next token as feedback and the decoder's steps leave them."""
         with self._reading.on_trial(keep=False):
-            return await decoded(await self._reading.predict(), *self._chain(), self)
+            return await decoded(await self._whole_row(), *self._chain(), self)
 
     def set(self, changes: Mapping[str, Any]) -> None:
         return None
@@ -148,8 +149,12 @@ class Branch(Line):
     def _record(self, kind: str, data: Mapping[str, Any]) -> None:
         self._apply(Event(self._index, None, kind, self._by, {**data, "speaker": self.speaker}))
 
-    async def _predict(self) -> Distribution:
+    async def _predict(self) -> Distribution | Glimpse:
         return await self._reading.predict()
+
+    async def _whole_row(self) -> Distribution:
+        predicted = await self._reading.predict()
+        return await predicted.whole() if isinstance(predicted, Glimpse) else predicted
 
     def _is_started(self) -> bool:
         return self._started

@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import dataclass
 
 from scriptsim.engine.distribution import Distribution, distributions
-from scriptsim.engine.scheduler import Scheduler
+from scriptsim.engine.glimpse import Glimpse
+from scriptsim.engine.served_scheduler import AnyScheduler
 from scriptsim.engine.slot import Slot
 from scriptsim.script.tokens import Alternative
 
@@ -33,30 +34,35 @@ class Continuation:
         return sum(token.logprob for token in self.tokens)
 
 
-async def whole_words(scheduler: Scheduler, slot: Slot, ids: list[int], count: int) -> list[Continuation]:
-    logits = (await _predict(scheduler, slot, ids)).logits
+async def whole_words(scheduler: AnyScheduler, slot: Slot, ids: list[int], count: int) -> list[Continuation]:
+    predicted = await _predict(scheduler, slot, ids)
     slot = slot.copy()
     slot.truncate(len(ids))  # it may hold drafts
-    firsts = distributions(scheduler.model, logits[None], count)[0].prediction.top
+    if isinstance(predicted, Glimpse):
+        firsts = await predicted.likeliest(count)
+    else:
+        firsts = distributions(scheduler.model, predicted.logits[None], count)[0].prediction.top
     found: list[Continuation] = []
     for start in range(0, len(firsts), TOGETHER):
-        found += await asyncio.gather(*(_extend(scheduler, slot, first) for first in firsts[start : start + TOGETHER]))
+        found += await asyncio.gather(
+            *(_extend(scheduler, slot, ids, first) for first in firsts[start : start + TOGETHER])
+        )
     return found
 
 
-async def _extend(scheduler: Scheduler, shared: Slot, first: Alternative) -> Continuation:
+async def _extend(scheduler: AnyScheduler, shared: Slot, ids: list[int], first: Alternative) -> Continuation:
     word, slot = Continuation((first,)), shared.copy()
     controls = set(scheduler.model.vocabulary.controls.values())
-    room = min(MOST_TOKENS, scheduler.model.network.context - len(shared.ids))
+    room = min(MOST_TOKENS, scheduler.model.network.context - len(ids))
     while len(word.tokens) < room and first.id not in controls and _is_unfinished(word.spelling):
-        following = (await _predict(scheduler, slot, [*slot.ids, word.tokens[-1].id])).prediction.top[0]
+        following = (await _predict(scheduler, slot, [*ids, *(token.id for token in word.tokens)])).prediction.top[0]
         if following.id in controls or not _carries_on(word.spelling, following.spelling):
             break
         word = Continuation((*word.tokens, following))
     return word
 
 
-async def _predict(scheduler: Scheduler, slot: Slot, ids: list[int]) -> Distribution:
+async def _predict(scheduler: AnyScheduler, slot: Slot, ids: list[int]) -> Distribution | Glimpse:
     _, distribution = await scheduler.read(slot, ids, len(ids), predict=True)
     assert distribution is not None
     return distribution

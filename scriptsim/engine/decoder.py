@@ -27,17 +27,17 @@ LARGE_MASS = 0.01  # but a smaller remainder than this would lose digits
 async def decode(
     distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line, key: int
 ) -> tuple[int, DecoderNumbers]:
-    return _draw(await decoded(distribution, feedback, steps, line), distribution, key)
+    return draw(await decoded(distribution, feedback, steps, line), distribution, key)
 
 
 async def decoded(
     distribution: Distribution, feedback: Sequence[Use[Any]], steps: Sequence[Use[Any]], line: Line
 ) -> Tensor:
-    steered, emptied = await _through(feedback, distribution.logits, line) if feedback else (None, None)
+    steered, emptied = await through(feedback, distribution.logits, line) if feedback else (None, None)
     start = distribution if steered is None else distribution._replace(row=steered.numpy())
     order, moved = list(steps), 0
     while emptied is None:
-        logits, emptied = await _through(order, start.logits, line)
+        logits, emptied = await through(order, start.logits, line)
         if emptied is None:
             return logits
         # A ban that meets only banned tokens, after `top_k` say, is obeyed by going before that for this draw.
@@ -47,7 +47,7 @@ async def decoded(
     raise PluginError(f"{emptied} rules out every token in turn {line.turn.index}. Loosen it, or the steps beside it.")
 
 
-async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tuple[Tensor, Use[Any] | None]:
+async def through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tuple[Tensor, Use[Any] | None]:
     """Apply the steps. Also give the one that left no token, if any did."""
     shape, tensor = logits.shape, type(logits)
     for step in steps:
@@ -64,7 +64,7 @@ async def _through(steps: Sequence[Use[Any]], logits: Tensor, line: Line) -> tup
     return logits, None
 
 
-def _draw(logits: Tensor, distribution: Distribution, key: int) -> tuple[int, DecoderNumbers]:
+def draw(logits: Tensor, distribution: Distribution, key: int) -> tuple[int, DecoderNumbers]:
     import torch
 
     from scriptsim.engine import gumbel

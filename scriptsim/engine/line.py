@@ -12,13 +12,17 @@ from scriptsim.engine import noise
 from scriptsim.engine.context import Context
 from scriptsim.engine.decoder import decode
 from scriptsim.engine.distribution import Distribution
+from scriptsim.engine.glimpse import Glimpse
 from scriptsim.engine.reading import ASIDE, FORGET, LiveReading
+from scriptsim.engine.served_decoder import decode_served
 from scriptsim.engine.state import HAND_OVER, State, given_piece
 from scriptsim.errors import PluginError, unknown
+from scriptsim.models.served import SERVER_PICKED
 from scriptsim.plugin.kinds import Roles, Turns
 from scriptsim.plugin.uses import Use
+from scriptsim.scenario.steering import steps_for
 from scriptsim.script.log import HUMAN, Entry, Event, Piece, TurnEnded
-from scriptsim.script.tokens import DecoderNumbers, Prediction, Token
+from scriptsim.script.tokens import DecoderNumbers, Prediction, Score, Token
 from scriptsim.script.turns import Turn
 from scriptsim.script.vocabulary import Vocabulary
 
@@ -87,6 +91,16 @@ class Line(Context):
         return self._state.scenario.cast[self.speaker].character(self.speaker).persona
 
     @property
+    def header(self) -> str:
+        """What the speaker's view begins with, as text: the setting, personas and the speaker's own secret."""
+        return self._state.headers[self.speaker]
+
+    @property
+    def steps(self) -> Sequence[Use[Any]]:
+        """What is to act on this line's logits, in order: roles and feedback that steer, then the decoder's steps."""
+        return steps_for(self._state.scenario, self.speaker, self.author)
+
+    @property
     def lines_written(self) -> int:
         """In how many earlier turns, anyone's, this author has had a hand."""
         return self._state.script.turns_by[self.author] - any(span.author == self.author for span in self.turn.spans)
@@ -151,6 +165,15 @@ class Line(Context):
         if turns:
             self._record(FORGET, {"turns": sorted(map(int, turns))})
 
+    def note_server_picked(self, model: str, settings: Mapping[str, Any]) -> None:
+        """Store that a server picked in the decoder's place: once in a turn for the same settings, and from a branch too."""
+        script = self._state.script
+        data = {"model": model, "settings": dict(settings), "speaker": self.speaker}
+        if not any(
+            one.kind == SERVER_PICKED and one.data == data for one in script.events_at.get(script.turn_index, ())
+        ):
+            self._state.record(SERVER_PICKED, self.author, data)
+
     def branch(
         self,
         author: str | None = None,
@@ -177,19 +200,23 @@ class Line(Context):
                     distribution = await self._predict()
                     if count < len(picks):
                         id, numbers = picks[count]
+                    elif isinstance(distribution, Glimpse):
+                        id, numbers = await decode_served(distribution, *self._chain(), self, self._key(0))
                     else:
                         id, numbers = await decode(distribution, *self._chain(), self, self._key(0))
+                    score = distribution.score(id)
+                    score = score if isinstance(score, Score) else await score
                     ends = may_end and id in tape.ending_ids and (count < len(picks) or not await self._runs_on(id))
                     count += 1
                     added = tape.add_drawn(id, self.author, ends=ends, last=count == LONGEST_CHARACTER)
-                    tape.tokens[-1] = tape.tokens[-1].scored(distribution.score(id), numbers)
+                    tape.tokens[-1] = tape.tokens[-1].scored(score, numbers)
                     reading.scored += 1
                     self._unfinished = self._unfinished.joined(added) if self._unfinished else added
             return replace(self._unfinished, turn=self._index, tokens=tuple(tape.tokens[-count:]))
         finally:
             self._unfinished = None
 
-    async def _predict(self) -> Distribution:
+    async def _predict(self) -> Distribution | Glimpse:
         reading = self._reading
         reading.drafter = reading.drafter or self._state.models.drafter(reading.scheduler, self._state.drafts)
         predicting = reading.predict(self._key, self.limit - self.turn.length)

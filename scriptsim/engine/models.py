@@ -7,11 +7,15 @@ from typing import Any
 
 from scriptsim.engine.drafts import DraftCounts, Drafter
 from scriptsim.engine.scheduler import Scheduler
+from scriptsim.engine.served_decoder import check_served
+from scriptsim.engine.served_scheduler import AnyScheduler, scheduler_of
 from scriptsim.engine.views import first_views, headers
 from scriptsim.errors import ModelError
 from scriptsim.models.checkpoints import locate
 from scriptsim.models.loading import LoadedModel, find_checkpoint, load_model
 from scriptsim.models.protocol import Checkpoint
+from scriptsim.models.providers import provider_of
+from scriptsim.models.served import ServedModel
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.uses import use
 from scriptsim.scenario.schema import Scenario
@@ -46,13 +50,16 @@ class Models:
 
     def __init__(self, scenario: Scenario, pinned: Pinned | None = None) -> None:
         self._scenario, self._pinned = scenario, pinned or Pinned()
-        self._loaded: dict[str, tuple[Scheduler, Grammar]] = {}
+        self._loaded: dict[str, tuple[AnyScheduler, Grammar]] = {}
         for name in scenario.writing_models():
             self.writer(name)
         for name in scenario.readers:
             self.reader(name)
+        self.check(scenario)
         self._helper = None
         if isinstance(scenario.drafts, str):
+            if provider_of(scenario.drafts):
+                raise ModelError(f"{scenario.drafts} cannot draft, as it is on a server. Name a small local model.")
             helper = load_model(scenario.drafts, "fast", scenario.backend, scenario.device)
             self._helper = Scheduler.of(helper, DRAFT_ALTERNATIVES)
             if not any(self._can_help(self.writer(name)[0]) for name in scenario.writing_models()):
@@ -62,6 +69,12 @@ class Models:
     def loaded(self) -> set[LoadedModel]:
         return {scheduler.model for scheduler, _ in self._loaded.values()}
 
+    def check(self, scenario: Scenario) -> None:
+        """Raise ModelError if these settings ask more of a server than it gives."""
+        for name, (scheduler, _) in self._loaded.items():
+            if isinstance(scheduler.model.network, ServedModel):
+                check_served(scenario, name, scheduler.model.network)
+
     def most_cache_bytes(self) -> int:
         """A generous estimate of the scene's attention caches: each model reading each speaker's view to the end."""
         scenario, limits = self._scenario, self._scenario.limits
@@ -70,20 +83,20 @@ class Models:
         given = [max(header_of.values(), key=len), *(line.text for line in scenario.opening)]
         tokens = sum(len(text.encode()) // BYTES_IN_TOKEN + CUE_TOKENS for text in given)
         tokens += limits.turns * (limits.tokens_per_turn + CUE_TOKENS)
-        networks = [model.network for model in self.loaded]
+        networks = [model.network for model in self.loaded if not isinstance(model.network, ServedModel)]
         return views * sum(
             one.cache_bytes_per_token * min(tokens, one.context, limits.context or tokens) for one in networks
         )
 
-    def drafter(self, target: Scheduler, counts: DraftCounts) -> Drafter | None:
-        if not self._scenario.drafts or not target.model.network.rewinds:
+    def drafter(self, target: AnyScheduler, counts: DraftCounts) -> Drafter | None:
+        if not (self._scenario.drafts and isinstance(target, Scheduler) and target.network.rewinds):
             return None
         return Drafter(target, self._helper if self._can_help(target) else None, counts)
 
-    def _can_help(self, target: Scheduler) -> bool:
+    def _can_help(self, target: AnyScheduler) -> bool:
         return bool(self._helper and self._helper.model.vocabulary.token_bytes == target.model.vocabulary.token_bytes)
 
-    def writer(self, name: str) -> tuple[Scheduler, Grammar]:
+    def writer(self, name: str) -> tuple[AnyScheduler, Grammar]:
         scheduler, grammar = self.reader(name)
         if not self.has_format(name):
             wanted = self._scenario.format.name
@@ -92,7 +105,7 @@ class Models:
             )
         return scheduler, grammar
 
-    def reader(self, name: str) -> tuple[Scheduler, Grammar]:
+    def reader(self, name: str) -> tuple[AnyScheduler, Grammar]:
         """A model that lacks the scene's format reads the default one, and its reading records that."""
         if name not in self._loaded:
             scenario = self._scenario
@@ -104,12 +117,14 @@ class Models:
                 if grammar is not None and not isinstance(grammar, Grammar):
                     raise format.nonsense(grammar, "a Grammar or None")
             assert grammar is not None
-            self._loaded[name] = (Scheduler.of(model, scenario.alternatives), grammar)
+            self._loaded[name] = (scheduler_of(model, scenario.alternatives), grammar)
         return self._loaded[name]
 
-    def _checkpoint(self, name: str) -> Checkpoint:
-        """Stored plans are used again, unless they were made for other files."""
+    def _checkpoint(self, name: str) -> Checkpoint | str:
+        """Stored plans are used again, unless they were made for other files. A served model has only its name."""
         revision, wanted = self._pinned.revisions.get(name), self._scenario.edits_of(name)
+        if provider_of(name) and not wanted:
+            return name
         stored = self._pinned.edits.get(name) if wanted else None
         if stored and locate(unedited_name(name), revision).revision != revision:
             stored = None

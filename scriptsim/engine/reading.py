@@ -10,7 +10,8 @@ from typing import Any
 
 from scriptsim.engine.distribution import Distribution
 from scriptsim.engine.drafts import Drafter, Keys
-from scriptsim.engine.scheduler import Scheduler
+from scriptsim.engine.glimpse import Glimpse
+from scriptsim.engine.served_scheduler import AnyScheduler
 from scriptsim.engine.slot import Slot, common_prefix
 from scriptsim.models.loading import LoadedModel
 from scriptsim.plugin.calling import blamed_on
@@ -28,7 +29,7 @@ ASIDE, FORGET, CUE = "aside", "forget", "cue"
 class LiveReading:
     """The first `scored` tokens of the tape have their numbers."""
 
-    def __init__(self, scheduler: Scheduler, view: tuple[str, ...], tape: Tape, *, verbatim: bool) -> None:
+    def __init__(self, scheduler: AnyScheduler, view: tuple[str, ...], tape: Tape, *, verbatim: bool) -> None:
         self.scheduler, self.view, self.tape = scheduler, view, tape
         self.scored = 0
         self.saved: SavedReading | None = None
@@ -112,7 +113,7 @@ class LiveReading:
         while self.scored < len(self.tape.ids):
             await self._score_window()
 
-    async def predict(self, keys: Keys | None = None, draws_left: int = 0) -> Distribution:
+    async def predict(self, keys: Keys | None = None, draws_left: int = 0) -> Distribution | Glimpse:
         """Tokenise and score all that is pending, and give the distribution of the next token.
 
         Given the `keys` of the coming draws, it drafts some of those that are left.
@@ -187,7 +188,7 @@ class LiveReading:
 
     async def _score(
         self, ids: list[int], stop: int, *, predict: bool, draft: Sequence[int] = ()
-    ) -> Distribution | None:
+    ) -> Distribution | Glimpse | None:
         """Score the tokens up to `stop`, which end these ids."""
         start = max(self.scored, 1)  # nothing predicts the first token
         first = len(ids) - (stop - start)

@@ -39,7 +39,10 @@ def resumed(run: Run, scenario: Scenario, models: Models) -> State:
         for stored in run.readings:
             reading = state.reading(stored.view[0], stored.model)
             if reading.source.revision != stored.revision:
-                raise ModelError(f"the files of {stored.model} have changed since run {run.id} began. Fork it instead.")
+                raise ModelError(
+                    f"the files of {stored.model} have changed since run {run.id} began, from {stored.revision} to "
+                    f"{reading.source.revision}. Fork it instead."
+                )
             if reading.view != stored.view or reading.adopt(stored.tokens) < len(stored.tokens):
                 raise StoreError(
                     f"run {run.id} no longer gives the tokens that it stored: a plugin or tokeniser has changed. "

@@ -13,6 +13,7 @@ from scriptsim.engine.reading import CUE
 from scriptsim.models.opened import OpenModel, open_checkpoint
 from scriptsim.scenario.schema import Scenario
 from scriptsim.script.log import MODEL, Event, Piece
+from scriptsim.script.tape import Tape
 from scriptsim.script.tokens import Prediction, Token, ranges_through
 from scriptsim.script.turns import Turn
 
@@ -86,9 +87,15 @@ class Scene(Context):
         """An ended turn's line tokens, in its home reading."""
         if turn.viewer is None:
             return ()
-        tape = self._state.reading(turn.viewer, turn.model).tape
-        start, stop = tape.windows.extent(turn.index, len(tape.ids))
-        return [token for token in tape.tokens[start:stop] if token.part == "line"]
+        return _line_tokens(self._state.reading(turn.viewer, turn.model).tape, turn)
+
+    async def tokens_by(self, turn: Turn, model: str) -> Sequence[Token]:
+        """The same in another model's reading of that view, such as one of the scenario's `readers`."""
+        if turn.viewer is None:
+            return ()
+        reading = self._state.reading(turn.viewer, model)
+        await reading.settle()
+        return _line_tokens(reading.tape, turn)
 
     def in_view(self, turn: Turn) -> Mapping[int, Token]:
         """An ended turn's last line token, after all that its home reading's model then had in view, by position."""
@@ -152,3 +159,8 @@ class Scene(Context):
         reading.slot, tape = reading.scheduler.new_slot(shares=False), reading.tape
         ranges = tape.windows.next(len(tape.ids)).ranges(len(tape.ids))
         return [token for start, stop in ranges for token in tape.tokens[start:stop]]
+
+
+def _line_tokens(tape: Tape, turn: Turn) -> list[Token]:
+    start, stop = tape.windows.extent(turn.index, len(tape.ids))
+    return [token for token in tape.tokens[start:stop] if token.part == "line"]

@@ -15,6 +15,7 @@ from scriptsim.engine.distribution import Distribution, distributions
 from scriptsim.engine.slot import Slot
 from scriptsim.models.loading import LoadedModel
 from scriptsim.models.protocol import Feed, Overlapping
+from scriptsim.models.served import ServedModel
 from scriptsim.script.tokens import Score
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class Scheduler:
     """Runs on the engine's event loop. Requests made in the same turn of that loop share a batch."""
 
     def __init__(self, model: LoadedModel, alternatives: int) -> None:
-        self.model, self._alternatives = model, alternatives
+        assert not isinstance(model.network, ServedModel)
+        self.model, self.network, self._alternatives = model, model.network, alternatives
         self.tokens_fed = 0
         self.batch_size = 1  # requests in the latest pass
         self.pass_seconds = 0.0  # a running mean, over passes of a few tokens
@@ -86,7 +88,7 @@ class Scheduler:
         return scheduler
 
     def new_slot(self, *, shares: bool = True) -> Slot:
-        return Slot(self.model.network.new_cache(), shares)
+        return Slot(self.network.new_cache(), shares)
 
     async def read(
         self, slot: Slot, ids: list[int], first: int, *, predict: bool, draft: Sequence[int] = ()
@@ -169,7 +171,7 @@ class Scheduler:
         ahead = slice(len(slot.ids), len(slot.ids) + WORTH_SHARING)
         if not slot.shares or ahead.stop > request.end:
             return False
-        wanted, rewinds = ids[ahead], self.model.network.rewinds
+        wanted, rewinds = ids[ahead], self.network.rewinds
         offers = {other: other.useful_for(ids, request.reached) for other in self._slots if other.ids[ahead] == wanted}
         offers = {other: useful for other, useful in offers.items() if rewinds or useful == len(other.ids)}
         if offers and offers[best := max(offers, key=offers.__getitem__)] >= ahead.stop:
@@ -183,8 +185,7 @@ class Scheduler:
             Feed(request.slot.cache, ids, min(len(ids), max(0, len(request.slot.ids) + len(ids) - request.reached + 1)))
             for request, ids in batch
         ]
-        network = self.model.network
-        return self._overlaps.begin(feeds) if self._overlaps and feeds else partial(network.forward, feeds)
+        return self._overlaps.begin(feeds) if self._overlaps and feeds else partial(self.network.forward, feeds)
 
     def _count(self, batch: _Batch, seconds: float) -> None:
         if _tokens(batch) <= CHEAP_TOKENS:

@@ -41,10 +41,10 @@ class State:
         self.ending: str | None = None
         self.off_stage = _starting_off_stage(scenario)
         self._clock = time.monotonic() - seconds
-        self._headers = views.headers(scenario)
+        self.headers = views.headers(scenario)
         self._verbatim = not views.has_own_views(scenario)
         self.readings: list[LiveReading] = []
-        for view in views.first_views(scenario, self._headers):
+        for view in views.first_views(scenario, self.headers):
             writers = filter(None, (scenario.model_of(scenario.cast[name].author) for name in view))
             for model in dict.fromkeys([*(list(writers) or [scenario.model]), *scenario.readers]):
                 self.readings.append(self.fold(view, model, ()))
@@ -74,7 +74,7 @@ class State:
         context = min(scheduler.model.network.context, self.scenario.limits.context or 2**62)
         labels = {name: member.label for name, member in self.scenario.cast.items()}
         tape = Tape(model, scheduler.model.vocabulary, grammar, labels, view[0], context)
-        tape.write_header(self._headers[view[0]])
+        tape.write_header(self.headers[view[0]])
         reading = LiveReading(scheduler, view, tape, verbatim=self._verbatim and self.models.has_format(model))
         for entry in log:
             reading.follow(entry, None if isinstance(entry, Event) else self.script.turns[entry.turn])
@@ -111,6 +111,7 @@ class State:
     def set(self, changes: Mapping[str, Any], by: str, turn: int | None = None, **more: Any) -> None:
         with located_in(Source("cannot set")):
             scenario = changed_live(self.scenario, changes)
+        self.models.check(scenario.model_copy(update={"events": []}))
         self.record(SET, by, {"changes": as_validated(scenario, changes), **more}, turn)
         for notice in hidden_changes(scenario, changes):
             self.record(NOTICE, by, {"text": notice}, turn)

@@ -10,49 +10,72 @@ from huggingface_hub import errors, snapshot_download
 
 from scriptsim.errors import ModelError
 from scriptsim.models.protocol import Checkpoint
+from scriptsim.models.providers import provider_of
+from scriptsim.plugin.calling import blamed_on
 
 # Configuration, tokeniser and safetensors weights: never code or pickles.
-WANTED = ["*.json", "*.txt", "*.jinja", "*.model", "model*.safetensors"]
+DESCRIBING = ["*.json", "*.txt", "*.jinja", "*.model"]
+WANTED = [*DESCRIBING, "model*.safetensors"]
 FINGERPRINT_BLOCK, FINGERPRINT_SAMPLES = 4096, 256
 
 
 def locate(name: str, revision: str | None = None) -> Checkpoint:
-    """Find the model, downloading it if need be. `revision` pins a hub model; a folder is taken as it is."""
-    folder = Path(name).expanduser()
-    if folder.is_dir():
+    """Find the model, downloading it if need be. `revision` pins a hub model; a folder is taken as it is.
+
+    Of a model on a server there is only the tokeniser to find, and it is not pinned.
+    """
+    if found := provider_of(name):
+        with blamed_on(found):
+            return _tokenizer(found.cls().tokenizer(name.partition(":")[2]))
+    if folder := _folder(name):
         _check_files(name, folder)
         return Checkpoint(name, folder, _fingerprint(folder))
-    if folder.is_absolute() or name.startswith("."):
-        raise ModelError(f"no model folder {name}. Give a folder that holds config.json, or a hub name.")
     return _from_hub(name, revision)
+
+
+def has_weights(folder: Path) -> bool:
+    return any(folder.glob("model*.safetensors"))
+
+
+def _folder(name: str) -> Path | None:
+    folder = Path(name).expanduser()
+    if not folder.is_dir() and (folder.is_absolute() or name.startswith(".")):
+        raise ModelError(f"no model folder {name}. Give a folder that holds config.json, or a hub name.")
+    return folder if folder.is_dir() else None
+
+
+def _tokenizer(name: str) -> Checkpoint:
+    own = _folder(name)
+    folder = own or _on_disk(name, None, DESCRIBING) or _download(name, None, DESCRIBING)
+    _check_files(name, folder, weights=False)
+    return Checkpoint(name, folder, _fingerprint(folder, DESCRIBING) if own else folder.name)
 
 
 @lru_cache(maxsize=64)
 def _from_hub(name: str, revision: str | None) -> Checkpoint:
-    folder = _on_disk(name, revision) or _download(name, revision)
+    folder = _on_disk(name, revision, WANTED)
+    folder = folder if folder and has_weights(folder) else _download(name, revision, WANTED)
     _check_files(name, folder)
     return Checkpoint(name, folder, folder.name)
 
 
-def _snapshot(name: str, revision: str | None, *, offline: bool) -> Path:
+def _snapshot(name: str, revision: str | None, files: list[str], *, offline: bool) -> Path:
     return Path(
         snapshot_download(
-            name, revision=revision, allow_patterns=WANTED, ignore_patterns=["*/*"], local_files_only=offline
+            name, revision=revision, allow_patterns=files, ignore_patterns=["*/*"], local_files_only=offline
         )
     )
 
 
-def _on_disk(name: str, revision: str | None) -> Path | None:
+def _on_disk(name: str, revision: str | None, files: list[str]) -> Path | None:
     with suppress(errors.LocalEntryNotFoundError, errors.IncompleteSnapshotError, errors.HFValidationError):
-        folder = _snapshot(name, revision, offline=True)
-        if any(folder.glob("model*.safetensors")):
-            return folder
+        return _snapshot(name, revision, files, offline=True)
     return None
 
 
-def _download(name: str, revision: str | None) -> Path:
+def _download(name: str, revision: str | None, files: list[str]) -> Path:
     try:
-        return _snapshot(name, revision, offline=False)
+        return _snapshot(name, revision, files, offline=False)
     except errors.GatedRepoError as error:
         raise ModelError(f"the model {name} is gated. Accept its terms on the hub, then `hf auth login`.") from error
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
@@ -65,20 +88,20 @@ def _download(name: str, revision: str | None) -> Path:
         ) from error
 
 
-def _check_files(name: str, folder: Path) -> None:
+def _check_files(name: str, folder: Path, *, weights: bool = True) -> None:
     if not (folder / "config.json").is_file():
         raise ModelError(f"{name} is not a transformers model: it has no config.json.")
-    if not any(folder.glob("model*.safetensors")):
+    if weights and not has_weights(folder):
         raise ModelError(
             f"{name} has no safetensors weights. Pickled weights can run code, so they are never loaded: "
             "convert them with `save_pretrained`."
         )
 
 
-def _fingerprint(folder: Path) -> str:
+def _fingerprint(folder: Path, files: list[str] = WANTED) -> str:
     """Stand in for a revision: a hash of the small files whole, and of evenly spaced blocks of the weights."""
     digest = hashlib.sha256()
-    for path in sorted({path for pattern in WANTED for path in folder.glob(pattern) if path.is_file()}):
+    for path in sorted({path for pattern in files for path in folder.glob(pattern) if path.is_file()}):
         size = path.stat().st_size
         digest.update(f"{path.name}:{size}".encode())
         if path.suffix != ".safetensors":

@@ -10,6 +10,7 @@ from typing import Any
 
 from scriptsim.models.pretrained import load_network, replace_weights
 from scriptsim.models.protocol import Checkpoint
+from scriptsim.models.providers import require_weights
 from scriptsim.script.model_names import unedited_name
 from scriptsim.script.vocabulary import Vocabulary
 
@@ -43,6 +44,7 @@ class OpenModel:
 
 def open_checkpoint(checkpoint: Checkpoint) -> OpenModel:
     """An edited model shares every weight that it has not replaced with the original."""
+    require_weights(checkpoint.name)
     if not checkpoint.edits:
         return _open(checkpoint)
     original = _open(Checkpoint(unedited_name(checkpoint.name), checkpoint.folder, checkpoint.revision))

@@ -11,19 +11,26 @@ from scriptsim.script.tokens import Token, Window
 TOLERANCE = 0.001  # nats: the largest error of an `exact` reading
 FAST_TOLERANCE = 0.01  # nats: the mean error of a `fast` one
 FAST_SPREAD = 0.03  # about twice the deviation of its errors, by which the mean of a few may stray
+SERVED_TOLERANCE = {"32 bits": 0.01, "16 bits": 0.05}  # nats: mean errors. A quantised model has no bound
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """How one reading compares. `mismatch` describes the first wrong number, if there is one."""
+    """How one reading compares. `mismatch` describes the first wrong number, if there is one.
+
+    `unjudged` says why there can be no mismatch, if that is so.
+    """
 
     tokens: int
     mean_error: float
     largest_error: float
     mismatch: str | None
+    unjudged: str | None = None
 
 
-def verify_tokens(network: Any, tokens: Sequence[Token], windows: Sequence[Window], precision: str) -> Verdict:
+def verify_tokens(
+    network: Any, tokens: Sequence[Token], windows: Sequence[Window], precision: str, *, served: bool = False
+) -> Verdict:
     errors, mismatch = [], None
     for position, logprobs in _recomputed(network, [token.id for token in tokens], windows):
         token = tokens[position]
@@ -34,7 +41,11 @@ def verify_tokens(network: Any, tokens: Sequence[Token], windows: Sequence[Windo
     mean = sum(errors) / max(len(errors), 1)
     if mismatch is None and len(errors) < len(tokens) - 1:
         mismatch = f"its windows cover only {len(errors)} of its {len(tokens) - 1} predicted tokens"
-    if mismatch is None and mean > FAST_TOLERANCE + FAST_SPREAD / max(len(errors), 1) ** 0.5:
+    tolerance = SERVED_TOLERANCE.get(precision) if served else FAST_TOLERANCE
+    if tolerance is None:
+        unjudged = f"a server at the precision {precision!r} has no tolerance to meet"
+        return Verdict(len(errors), mean, max(errors, default=0.0), mismatch, unjudged)
+    if mismatch is None and mean > tolerance + FAST_SPREAD / max(len(errors), 1) ** 0.5:
         mismatch = f"its mean error is {mean:.4f} nats"
     return Verdict(len(errors), mean, max(errors, default=0.0), mismatch)
 
@@ -54,6 +65,8 @@ def _wrong_number(token: Token, logprobs: torch.Tensor, *, exact: bool) -> str |
         return "it has no numbers"
     if not exact:
         return None
+    if score.rank is None or score.entropy is None:
+        return "it lacks its rank or its entropy"
     own, best = float(logprobs[token.id]), logprobs.topk(len(score.top)).values.tolist()
     checks = [("log-probability", score.logprob, own)]
     checks += [("entropy", score.entropy, float(torch.special.entr(logprobs.exp()).sum()))]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Literal, TypeAlias, TypeVar
 
 from scriptsim.plugin.options import Options
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from scriptsim.files.incoming import IncomingFile
     from scriptsim.models.opened import OpenModel
     from scriptsim.models.protocol import Checkpoint, Model, Precision
+    from scriptsim.models.served import ServedModel
     from scriptsim.scenario.schema import Scenario
     from scriptsim.script.conversations import Found
     from scriptsim.script.grammar import Grammar
@@ -35,6 +36,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Later: TypeAlias = "Awaitable[T] | T"
 
+# What a plugin must know to work out one token's new logit. A server can then be asked for less than a whole row.
+#   own: only its old logit, and a higher one never gives a lower result.
+#   likelier: also the likelier tokens' logits, and only to rule it out.
+#   row: every token's log-probability.
+#   logits: the raw logits, which log-probabilities give only up to a constant.
+Needs = Literal["own", "likelier", "row", "logits"]
+
 
 class Plugin(Options):
     """Anything that a hook registers."""
@@ -45,6 +53,8 @@ class Plugin(Options):
 
 class Roles(Plugin):
     """Decides who writes whose line. In a list of roles, each is given what the one before it decided."""
+
+    needs: ClassVar[Needs] = "row"
 
     def assign(self, scene: Scene, authors: Mapping[str, str]) -> Later[Mapping[str, str]]:
         """Map every speaker to an author for this turn, given the mapping so far."""
@@ -57,6 +67,10 @@ class Roles(Plugin):
     def steer(self, logits: Tensor, line: Line) -> Later[Tensor]:
         """Change a row of logits before any feedback does, to hold an author to its part."""
         return logits
+
+    def steers(self, speaker: str, author: str) -> bool:
+        """Say whether `steer` may change this author's logits for this speaker."""
+        return type(self).steer is not Roles.steer
 
 
 @dataclass(frozen=True)
@@ -101,6 +115,8 @@ class StopCondition(Plugin):
 class Observer(Plugin):
     """A plugin that has an instance for each speaker, and sees only that speaker's view."""
 
+    needs: ClassVar[Needs] = "row"
+
     def observe(self, token: Token) -> None:
         """Take in the next token of the reading. Each is offered once, in order, before it could matter."""
 
@@ -123,6 +139,10 @@ class Feedback(Observer):
     def steer(self, logits: Tensor, line: Line) -> Later[Tensor]:
         """Change a row of logits before the decoder's first step. The row may be changed in place."""
         return logits
+
+    def steers(self, speaker: str, author: str) -> bool:
+        """Say whether `steer` may change this author's logits for this speaker."""
+        return type(self).steer is not Feedback.steer
 
     def after_turn(self, line: Line) -> Later[None]:
         """Act once the speaker's line has ended and been measured. Given lines call neither this nor `before_turn`."""
@@ -155,6 +175,7 @@ class Author(Plugin):
 
     draws: ClassVar[bool] = False
     limited: ClassVar[bool] = True
+    needs: ClassVar[Needs] = "own"  # `row` if it looks at a branch's logits
 
     def ready(self, line: Line) -> Later[bool]:
         """Say, before the cue, whether there is anything to write. If not, another speaker is picked."""
@@ -189,6 +210,21 @@ class Backend(Plugin):
     @abstractmethod
     def load(self, checkpoint: Checkpoint, precision: Precision, device: str) -> Model | None:
         """Load the model, or give None if this back end cannot run it. `device` is as the scenario has it."""
+
+
+class Provider(Plugin):
+    """Reaches models in other processes. If it is registered as `lab`, it has the models named like `lab:NAME`.
+
+    Its methods are given NAME, and raise `ModelError` for what the user can put right.
+    """
+
+    @abstractmethod
+    def tokenizer(self, name: str) -> str:
+        """Give the hub name or folder of the same model, without asking any server. Its weights need not be there."""
+
+    @abstractmethod
+    def connect(self, name: str) -> ServedModel:
+        """Ask what is being served. It is called for each run: give the same object while the answer is the same."""
 
 
 class Edit(Plugin):

@@ -45,6 +45,7 @@ KINDS = {
         Kind("edits", "edit", "register_edits", kinds.Edit),
         Kind("format", "format", "register_formats", kinds.Format),
         Kind("backend", "back end", "register_backends", kinds.Backend),
+        Kind("provider", "provider", "register_providers", kinds.Provider),
         Kind("import", "importer", "register_importers", kinds.Importer),
         Kind("export", "export format", "register_exporters", kinds.Exporter),
         Kind("command", "command", "register_commands", kinds.Command),

@@ -88,7 +88,7 @@ class Scenario(Options):
     description: str = ""
     """For people. No model sees it."""
     model: ModelName = DEFAULT_MODEL
-    """A hub name or a folder."""
+    """A hub name, a folder, or a provider's model, such as `server:lab`."""
     precision: Annotated[Literal["exact", "fast"], BeforeValidator(_lowered)] = "exact"
     """`exact` is within 0.001 nats of float32. `fast` may round."""
     backend: Annotated[str, AfterValidator(_backend)] = AUTO

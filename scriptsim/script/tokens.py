@@ -35,18 +35,18 @@ class Alternative(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """What the model expects next."""
+    """What the model expects next. A server may withhold the entropy."""
 
-    entropy: float
+    entropy: float | None
     top: tuple[Alternative, ...]
 
 
 class Score(NamedTuple):
-    """The model's numbers for one token."""
+    """The model's numbers for one token. None is what a server withheld."""
 
     logprob: float
-    rank: int
-    entropy: float
+    rank: int | None
+    entropy: float | None
     top: tuple[Alternative, ...]
 
 
@@ -84,9 +84,7 @@ class Token(NamedTuple):
 
     @property
     def score(self) -> Score | None:
-        if self.logprob is None or self.rank is None or self.entropy is None:
-            return None
-        return Score(self.logprob, self.rank, self.entropy, self.top)
+        return None if self.logprob is None else Score(self.logprob, self.rank, self.entropy, self.top)
 
     def scored(self, score: Score, decoder: DecoderNumbers | None = None) -> "Token":
         return Token(*self[:8], *score, decoder)  # type: ignore[arg-type, call-arg, unused-ignore]

@@ -1,0 +1,32 @@
+"""What would act on an author's logits, so that one who has few or none to offer can refuse before the scene starts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from scriptsim.plugin.kinds import Roles
+from scriptsim.plugin.uses import Use
+from scriptsim.scenario.changes import changed_live
+from scriptsim.scenario.schema import Scenario
+
+Steps = list[Use[Any]]
+
+
+def steps_for(scenario: Scenario, speaker: str, author: str) -> Steps:
+    """The roles and feedback that steer, then the decoder's steps."""
+    watching: list[Use[Any]] = [*scenario.roles, *scenario.feedback_of(speaker)]
+    return [*(one for one in watching if one.plugin.steers(speaker, author)), *scenario.decoder_of(speaker, author)]
+
+
+def possible_steps(scenario: Scenario, author: str) -> Iterator[Steps]:
+    """The steps for each speaker whom the author may write for, at the start and after each `set` event."""
+    now = scenario.model_copy(update={"events": [], "opening": [], "sweep": {}})
+    events = sorted((event for event in scenario.events if event.set), key=lambda event: (event.turn, event.token or 0))
+    for changes in [{}, *(event.set for event in events)]:
+        now = changed_live(now, changes or {})
+        cast = [name for name, member in now.cast.items() if member.author == author]
+        anyone = any(map(_recasts, now.roles)) or (not cast and author in now.authors)
+        yield from (steps_for(now, speaker, author) for speaker in (now.cast if anyone else cast))
+
+
+def _recasts(roles: Use[Roles]) -> bool:
+    return type(roles.plugin).assign is not Roles.assign or type(roles.plugin).author is not Roles.author
