@@ -76,7 +76,6 @@ from .report.report import Report as Report
 from .scenario.keys import join_key as join_key
 from .scenario.loading import load as load
 from .scenario.schema import Scenario as Scenario
-from .scenario.steering import possible_steps as possible_steps
 from .script.conversations import Conversation as Conversation
 from .script.conversations import Exported as Exported
 from .script.conversations import Found as Found

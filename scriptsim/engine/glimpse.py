@@ -43,12 +43,13 @@ class Glimpse:
     def is_whole(self) -> bool:
         return len(self._known) == self.size
 
-    async def widen(self, count: int) -> None:
-        if len(self._known) < (count := min(count, self.size)):
+    async def widen(self, count: int | None = None) -> None:
+        if len(self._known) < (count := min(count or WIDER * len(self._known), self.size)):
             likeliest = await self.server.predict(self.ids, count)
             if len(likeliest) < count:
                 raise ModelError(f"{self.model.name} gave {len(likeliest):,} tokens where {count:,} were asked for.")
-            self._keep(likeliest)
+            if len(likeliest) > len(self._known):  # another scene may have asked for more meanwhile
+                self._keep(likeliest)
 
     async def likeliest(self, count: int) -> tuple[Alternative, ...]:
         """As many of them as the server gives."""
@@ -59,16 +60,16 @@ class Glimpse:
 
     async def score(self, id: int) -> Score:
         while id not in self._known and self.server.about.widens:
-            await self.widen(WIDER * len(self._known))
+            await self.widen()
         if id in self._known:
             return self.scored(float(self._logprobs[self._known == id][0]))
-        [found] = await self.server.score([*self.ids, id], len(self.ids))
+        [found] = await self.server.score([*self.ids, id], len(self.ids), 1)
         return self.scored(found.logprob, found.rank)
 
     def scored(self, logprob: float, rank: int | None = None) -> Score:
         """A token that is less likely than all that are known has no rank, unless the server gave one."""
-        if math.isnan(logprob):
-            raise ModelError(f"{self.model.name} gave a log-probability that is not a number.")
+        if not logprob < NEAR_TIE:
+            raise ModelError(f"{self.model.name} gave a log-probability that no token can have.")
         likelier = int(np.count_nonzero(self._logprobs > max(logprob, IMPOSSIBLE)))
         return Score(rounded(logprob), likelier + 1 if likelier < len(self._known) else rank, *self.prediction)
 

@@ -166,7 +166,7 @@ class Line(Context):
             self._record(FORGET, {"turns": sorted(map(int, turns))})
 
     def note_server_picked(self, model: str, settings: Mapping[str, Any]) -> None:
-        """Store that a server picked in the decoder's place: once in a turn for the same settings, and from a branch too."""
+        """Store that a server picked in the decoder's place: once in a turn for the same settings, even on a branch."""
         script = self._state.script
         data = {"model": model, "settings": dict(settings), "speaker": self.speaker}
         if not any(

@@ -19,6 +19,7 @@ from scriptsim.models.served import ServedModel
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.uses import use
 from scriptsim.scenario.schema import Scenario
+from scriptsim.scenario.steering import check_authors
 from scriptsim.script.grammar import Grammar
 from scriptsim.script.model_names import unedited_name
 from scriptsim.store.reading import Reading
@@ -51,11 +52,12 @@ class Models:
     def __init__(self, scenario: Scenario, pinned: Pinned | None = None) -> None:
         self._scenario, self._pinned = scenario, pinned or Pinned()
         self._loaded: dict[str, tuple[AnyScheduler, Grammar]] = {}
+        check_authors(scenario)
         for name in scenario.writing_models():
             self.writer(name)
         for name in scenario.readers:
             self.reader(name)
-        self.check(scenario)
+        self._check_servers(scenario)
         self._helper = None
         if isinstance(scenario.drafts, str):
             if provider_of(scenario.drafts):
@@ -70,7 +72,11 @@ class Models:
         return {scheduler.model for scheduler, _ in self._loaded.values()}
 
     def check(self, scenario: Scenario) -> None:
-        """Raise ModelError if these settings ask more of a server than it gives."""
+        """Raise ModelError if these settings ask more of a server or an author than it can do."""
+        check_authors(scenario)
+        self._check_servers(scenario)
+
+    def _check_servers(self, scenario: Scenario) -> None:
         for name, (scheduler, _) in self._loaded.items():
             if isinstance(scheduler.model.network, ServedModel):
                 check_served(scenario, name, scheduler.model.network)

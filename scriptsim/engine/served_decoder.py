@@ -33,8 +33,12 @@ async def decode_served(
     chain = [*(one for one in feedback if one.plugin.steers(line.speaker, line.author)), *steps]
     with _applied_to(glimpse.model.name):
         _refuse_raw_logits(chain)
-    if not glimpse.is_whole and (logits := await _from_likeliest(glimpse, chain, line)) is not None:
-        return draw(logits, glimpse.distribution(), key)
+    while not glimpse.is_whole:
+        if (logits := await _from_likeliest(glimpse, chain, line)) is not None:
+            return draw(logits, glimpse.distribution(), key)
+        if not (server.about.widens and _cuts_first(chain)):
+            break
+        await glimpse.widen()
     if glimpse.is_whole or server.about.widens:
         return await decode(await glimpse.whole(), feedback, steps, line, key)
     with _applied_to(glimpse.model.name):
@@ -46,8 +50,13 @@ async def decode_served(
     return id, None
 
 
+def _cuts_first(chain: Sequence[Use[Any]]) -> bool:
+    """Whether a few more tokens may be enough: a step cuts the unlikely ones before any needs them all."""
+    return next((step.plugin.needs for step in chain if step.plugin.needs != "own"), None) == "likelier"
+
+
 async def _from_likeliest(glimpse: Glimpse, chain: Sequence[Use[Any]], line: Line) -> Tensor | None:
-    """Apply the steps with every withheld token at its upper bound. If they cut them all, the truth would be cut too."""
+    """Apply the steps with each withheld token at its upper bound. If they cut all those, they would cut the truth."""
     import torch
 
     row, withheld = glimpse.bounds()

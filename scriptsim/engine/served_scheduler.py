@@ -39,6 +39,9 @@ class ServedScheduler:
 
     def __init__(self, model: LoadedModel, server: ServedModel, alternatives: int) -> None:
         self.model, self._server, self._alternatives = model, server, alternatives
+        size = len(model.vocabulary.token_bytes)
+        self._top = min(max(server.about.top, alternatives * server.about.widens), size)
+        self._wants_whole_rows = self._top == size  # of a whole prompt, they would not fit in one reply
         self._scores: OrderedDict[bytes, Score] = OrderedDict()
         self._glimpses: OrderedDict[bytes, Glimpse] = OrderedDict()
         self._asking: WeakValueDictionary[tuple[str, bytes], asyncio.Lock] = WeakValueDictionary()
@@ -55,27 +58,31 @@ class ServedScheduler:
             wanted = keys[len(scores) + 1 :]
             async with self._asking.setdefault(("score", wanted[0]), asyncio.Lock()):
                 found = [self._scores[key] for key in takewhile(self._scores.__contains__, wanted)]
-                found = found or await self._score(ids, reached, keys[len(scores)])
+                found = found or await self._score(ids, reached)
                 for key, score in zip(wanted, found, strict=False):
                     _remember(self._scores, key, score, KEPT_SCORES)
             scores += found
-        return scores, await self._predict(ids, keys[-1]) if predict else None
+        return scores, await self._predict(ids) if predict else None
 
-    async def _score(self, ids: list[int], first: int, key: bytes) -> list[Score]:
+    async def _score(self, ids: list[int], first: int) -> list[Score]:
         """Give at least the first of the scores."""
-        if self._server.about.widens:
-            return [await (await self._predict(ids[:first], key)).score(ids[first])]
-        return [
-            Glimpse(self.model, (), found.likeliest, self._alternatives).scored(found.logprob, found.rank)
-            for _, found in zip(ids[first:], await self._server.score(ids, first), strict=True)
-        ]
+        if type(self._server).score is ServedModel.score or self._wants_whole_rows:
+            return [await self._score_alone(ids, first)]
+        scores = []
+        for place, found in zip(range(first, len(ids)), await self._server.score(ids, first, self._top), strict=True):
+            score = Glimpse(self.model, (), found.likeliest, self._alternatives).scored(found.logprob, found.rank)
+            scores.append(score if score.rank or not self._server.about.widens else await self._score_alone(ids, place))
+        return scores
 
-    async def _predict(self, ids: list[int], key: bytes) -> Glimpse:
+    async def _score_alone(self, ids: list[int], place: int) -> Score:
+        return await (await self._predict(ids[:place])).score(ids[place])
+
+    async def _predict(self, ids: list[int]) -> Glimpse:
+        [key] = _keys(ids, len(ids))
         async with self._asking.setdefault(("predict", key), asyncio.Lock()):
             if (glimpse := self._glimpses.get(key)) is None:
-                about = self._server.about
-                count = min(max(about.top, self._alternatives * about.widens), len(self.model.vocabulary.token_bytes))
-                glimpse = Glimpse(self.model, tuple(ids), await self._server.predict(ids, count), self._alternatives)
+                likeliest = await self._server.predict(ids, self._top)
+                glimpse = Glimpse(self.model, tuple(ids), likeliest, self._alternatives)
             _remember(self._glimpses, key, glimpse, KEPT_GLIMPSES)
             return glimpse
 

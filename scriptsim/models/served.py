@@ -40,7 +40,7 @@ class Served:
 class ServedModel(ABC):
     """Log-probabilities are the model's own, before any sampler. Many calls may be awaited at once.
 
-    One that `widens` needs only `predict`. The others must also `score` and `pick`.
+    One that `widens` needs only `predict`, and is quicker if it can `score`. Any other must also `pick`.
     """
 
     def __init__(self, about: Served) -> None:
@@ -58,8 +58,8 @@ class ServedModel(ABC):
     async def predict(self, ids: Sequence[int], count: int) -> Likeliest:
         """Give the log-probabilities of the `count` likeliest tokens after these, by id."""
 
-    async def score(self, ids: Sequence[int], first: int) -> Sequence[Scored]:
-        """Score `ids[first:]`, each after all before it."""
+    async def score(self, ids: Sequence[int], first: int, count: int) -> Sequence[Scored]:
+        """Score `ids[first:]`, each after all before it, and with the `count` likeliest tokens in its place."""
         raise NotImplementedError
 
     def check(self, steps: Sequence[Use[Any]]) -> None:

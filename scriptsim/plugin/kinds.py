@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scriptsim.models.opened import OpenModel
     from scriptsim.models.protocol import Checkpoint, Model, Precision
     from scriptsim.models.served import ServedModel
+    from scriptsim.plugin.uses import Use
     from scriptsim.scenario.schema import Scenario
     from scriptsim.script.conversations import Found
     from scriptsim.script.grammar import Grammar
@@ -176,6 +177,12 @@ class Author(Plugin):
     draws: ClassVar[bool] = False
     limited: ClassVar[bool] = True
     needs: ClassVar[Needs] = "own"  # `row` if it looks at a branch's logits
+
+    def check_steps(self, steps: Sequence[Use[Any]]) -> None:
+        """If it picks its own tokens by `line.steps`, raise ValueError for any that it cannot apply.
+
+        It is given each list that it may meet, before the scene starts and before any change of settings.
+        """
 
     def ready(self, line: Line) -> Later[bool]:
         """Say, before the cue, whether there is anything to write. If not, another speaker is picked."""

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scriptsim.plugin.kinds import Roles
+from scriptsim.errors import ModelError
+from scriptsim.plugin.calling import blamed_on
+from scriptsim.plugin.kinds import Author, Roles
 from scriptsim.plugin.uses import Use
 from scriptsim.scenario.changes import changed_live
 from scriptsim.scenario.schema import Scenario
@@ -26,6 +28,20 @@ def possible_steps(scenario: Scenario, author: str) -> Iterator[Steps]:
         cast = [name for name, member in now.cast.items() if member.author == author]
         anyone = any(map(_recasts, now.roles)) or (not cast and author in now.authors)
         yield from (steps_for(now, speaker, author) for speaker in (now.cast if anyone else cast))
+
+
+def check_authors(scenario: Scenario) -> None:
+    """Raise ModelError if an author that picks its own tokens may meet a step that it cannot apply."""
+    for name, author in scenario.all_authors.items():
+        if type(author.kind.plugin).check_steps is Author.check_steps:
+            continue
+        for steps in possible_steps(scenario, name):
+            with blamed_on(author.kind):
+                try:
+                    author.kind.plugin.check_steps(steps)
+                except ValueError as error:
+                    advice = " An author can have a `decoder` of its own, and a speaker its `feedback`." * bool(steps)
+                    raise ModelError(f"the author {name!r} cannot write: {error}{advice}") from None
 
 
 def _recasts(roles: Use[Roles]) -> bool:

@@ -49,6 +49,10 @@ def chance(logprob: float | None) -> str:
     )
 
 
+def rank(place: int | None) -> str:
+    return "–" if place is None else f"{place:,}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -110,7 +110,7 @@ class Inspector(Scrolled):
 
     def _numbers(self, seen: Inspection, token: Token) -> Iterator[Cells | Alternative]:
         muted = self.palette.muted
-        rank = "–" if token.rank is None else f"{token.rank:,}"
+        rank = wording.rank(token.rank)
         entropy = "–" if token.entropy is None else f"{token.entropy:.2f}"
         yield [
             *[("p ", muted), (wording.chance(token.logprob), BOLD)],
