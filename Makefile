@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LLAMA := .venv/llama.cpp/bin/llama-server
 
 .PHONY: run test lock
 
 run: .venv/installed
 	$(BIN)/scriptsim run scenarios/pirate-queen.yaml --replay
 
-test: .venv/installed
+test: .venv/installed $(LLAMA)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -19,6 +20,13 @@ test: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --editable .
 	$(BIN)/python -m compileall -q scriptsim plugins
 	touch $@
+
+# Without micromamba, the tests look for llama-server on the PATH, and skip what needs it if there is none.
+$(LLAMA): | .venv/installed
+	if command -v micromamba >/dev/null; then \
+	  micromamba create --quiet --yes --prefix $(CURDIR)/.venv/llama.cpp --override-channels --channel conda-forge \
+	    "llama.cpp[version='>=9222',build='cpu*']"; \
+	fi
 
 # Pins the newest versions that pyproject.toml allows, with the torch named here.
 lock:

@@ -48,9 +48,8 @@ def settings_for(server: Server, steps: Sequence[scriptsim.Use[Any]], limit: int
         raise ValueError("the server's settings need a `model`: its own name for the one that is to write.")
     settings = SAMPLERS[server.kind].settings(steps) | {"seed": seed}
     if server.kind == "llama.cpp":
-        settings["samplers"] = list(
-            dict.fromkeys([*(step.name for step in steps if step.name in STEPS), "temperature"])
-        )
+        order = [step.name for step in steps if step.name in STEPS]
+        settings["samplers"] = order if "temperature" in order else [*order, "temperature"]  # which `greedy` sets
     length = {"openai": "max_completion_tokens", "ollama": "num_predict"}.get(server.kind, "max_tokens")
     return {key: value for key, value in (settings | {length: limit} | server.extra).items() if value is not None}
 
@@ -69,9 +68,7 @@ async def ask(connection: Connection, messages: Sequence[Mapping[str, str]], set
         message, reason, model = completion.choices[0].message, completion.choices[0].finish_reason, completion.model
     text = (message.content or message.refusal or "").strip()
     if not text and reason == "length":
-        raise connection.error(
-            "used up its tokens before its line, perhaps in reasoning. Raise limits.tokens_per_turn."
-        )
+        raise connection.error("used up its tokens, perhaps in reasoning. Raise limits.tokens_per_turn.")
     if server.key and len(server.key) >= SHORTEST_SECRET:
         text, model = connection.without_key(text), connection.without_key(model)
     return Said(text, reason == "length", model)

@@ -17,6 +17,7 @@ class Sampler:
 
     neutral: Mapping[str, float]
     order: tuple[str, ...] = ()
+    unordered: tuple[str, ...] = ()  # a pair whose order depends on its kernels
 
     def settings(self, steps: Sequence[scriptsim.Use[Any]]) -> dict[str, Any]:
         """Raise ValueError if it cannot pick as these steps would."""
@@ -31,6 +32,8 @@ class Sampler:
         if values.pop("greedy", False) or values.get("temperature") == 0:
             return {**self.neutral, "temperature": 0.0}
         for first, second in combinations(values, 2) if self.order else ():
+            if {first, second} == set(self.unordered):
+                raise ValueError(f"the server has no fixed order for {first} and {second}, so keep only one.")
             if self.order.index(first) > self.order.index(second) and {first, second} not in COMMUTING:
                 raise ValueError(f"the server applies {second} before {first}, so list them in that order.")
             if (first, second) == ("min_p", "temperature"):
@@ -46,7 +49,7 @@ SAMPLERS = {
     "llama.cpp": Sampler(_GGML),
     "ollama": Sampler(_GGML),
     "vllm": Sampler(_TORCH, ("temperature", "min_p", "top_k", "top_p")),
-    "sglang": Sampler(_TORCH, ("temperature", "top_p", "top_k", "min_p")),
+    "sglang": Sampler(_TORCH, ("temperature", "top_k", "top_p", "min_p"), ("top_k", "top_p")),
     "openai": Sampler(_HOSTED),
     "chat": Sampler(_HOSTED),
 }

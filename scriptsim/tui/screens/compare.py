@@ -94,6 +94,5 @@ class CompareScreen(ReaderScreen):
 def _summary(seen: Inspection | None) -> tuple[str, str]:
     if seen is None or seen.token is None or seen.token.logprob is None:
         return "", ""
-    return wording.spelled(
-        seen.spelling
-    ), f"p {wording.chance(seen.token.logprob)}  rank {wording.rank(seen.token.rank)}"
+    chance, rank = wording.chance(seen.token.logprob), wording.rank(seen.token.rank)
+    return wording.spelled(seen.spelling), f"p {chance}  rank {rank}"
