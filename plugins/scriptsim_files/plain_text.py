@@ -54,8 +54,8 @@ class PlainText(scriptsim.Importer):
         top, turns = _split(rows[: cues[0].row], keep=0)
         preface = sum(len(paragraph.split("\n")) for paragraph in top)
         if preface > max(MOST_PREFACE, PREFACE_PER_CUE * len(cues)):
-            why = f"it looks like prose, as {preface:,} lines come before this first cue. If it is a conversation, cut them."
-            file.refuse(f"line {cues[0].row + 1}", why)
+            why = f"it looks like prose, as {preface:,} lines come before this first cue."
+            file.refuse(f"line {cues[0].row + 1}", f"{why} If it is a conversation, cut them.")
         yield from [scriptsim.Skipped("line above the first speech", "line 1")] * preface
         for label in (label for label in labels if label.row > cues[0].row):
             yield scriptsim.Skipped(f"`{label.name}:` as a cue; it stays in the speech above", f"line {label.row + 1}")

@@ -94,7 +94,8 @@ class Report:
         if not (unread := [run for run in self.runs if run.id not in read and run.imported]):
             return ""
         which = f"{len(unread):,} of these runs" if len(self.runs) > 1 else "this run"
-        return f"No model has read {which} yet. Add a reading with: scriptsim score {unread[0].id}{' --sweep' * (len(self.runs) > 1)}"
+        command = f"scriptsim score {unread[0].id}{' --sweep' * (len(self.runs) > 1)}"
+        return f"No model has read {which} yet. Add a reading with: {command}"
 
     def _usual(self, options: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         seen = self._seen
