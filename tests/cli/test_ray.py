@@ -109,7 +109,8 @@ def test_a_local_ray_gives_the_local_transcripts_though_a_worker_is_killed(file,
 
 
 @TWO_WORKERS
-def test_a_killed_driver_resumes_on_a_running_ray_and_a_failed_run_with_it(file, spawn, trip, tmp_path, db):
+def test_a_killed_driver_resumes_on_a_running_ray_and_a_failed_run_with_it(file, spawn, trip, tmp_path, db, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps loopback for the machine's address
     path = file(measures={"trip": {}}, limits={"turns": 1, "tokens_per_turn": 4}, sweep={"repeats": 66})
     wanted = [run.to_dict() for run in scriptsim.sweep(path, db=tmp_path / "local.db")]
     for name in ("hold", "fail"):

@@ -4,6 +4,7 @@ import heapq
 import logging
 import math
 import os
+import socket
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from scriptsim.errors import ScriptsimError
 
 SPARE_LOSSES = 3  # beyond one for each worker, with no lot finishing meanwhile
 LEAD = 3  # lots for each worker that may be played ahead of the one that is to be stored next
+KNOCK_SECONDS = 10
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 
 
@@ -29,8 +31,9 @@ def connected(address: str | None) -> Iterator[None]:
             pass
         elif address:
             try:
+                _knock(address)
                 ray.init(address, logging_level=logging.ERROR)
-            except (ConnectionError, ValueError, ImportError, ray.exceptions.RayError) as error:
+            except (OSError, ValueError, ImportError, ray.exceptions.RayError) as error:
                 raise ScriptsimError(f"cannot join a Ray at {address}: {error}") from error
         else:
             # Even when they are off, Ray starts the process for dashboard and statistics, which probes cloud addresses.
@@ -44,6 +47,15 @@ def connected(address: str | None) -> Iterator[None]:
     finally:
         if not was_connected:
             ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself would try a wrong address for many minutes."""
+    import ray
+
+    if address != "auto" and "://" not in address:
+        host, _, port = ray._private.services.canonicalize_bootstrap_address(address).rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), KNOCK_SECONDS).close()
 
 
 class Crew:
