@@ -27,7 +27,7 @@ from scriptsim.store.run import Run
 from scriptsim.store.whole import WholeReading, stop_borrowing
 from scriptsim.store.writer import About, Writer
 
-READ_BY = ("model", "precision", "backend", "format", "setting", "personas", "alternatives")
+READ_BY = ("model", "precision", "device", "backend", "format", "setting", "personas", "alternatives")
 READ_OF_MEMBER = ("persona", "secret", "examples", "voice", "label")
 TOGETHER = 8  # runs, so that short ones still fill the model's passes
 TOLD_EVERY = 0.5  # seconds

@@ -64,8 +64,8 @@ def assert_same(got, wanted):
     for one, other in zip(got, wanted, strict=True):
         assert one["run"]["status"] == "finished"
         assert one["run"]["scenario"] == other["run"]["scenario"]
-        assert [(turn["spans"], turn["measures"]["trip.seed"]) for turn in one["turns"]] == [
-            (turn["spans"], turn["measures"]["trip.seed"]) for turn in other["turns"]
+        assert [(turn["spans"], turn["measures"]["seed"]) for turn in one["turns"]] == [
+            (turn["spans"], turn["measures"]["seed"]) for turn in other["turns"]
         ]
         for reading, truth in zip(one["readings"], other["readings"], strict=True):
             assert (reading["model"], reading["view"]) == (truth["model"], truth["view"])
@@ -109,7 +109,9 @@ def test_a_local_ray_gives_the_local_transcripts_though_a_worker_is_killed(file,
 
 
 @TWO_WORKERS
-def test_a_killed_driver_resumes_on_a_running_ray_and_a_failed_run_with_it(file, spawn, trip, tmp_path, db, monkeypatch):
+def test_a_killed_driver_resumes_on_a_running_ray_and_a_failed_run_with_it(
+    file, spawn, trip, tmp_path, db, monkeypatch
+):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps loopback for the machine's address
     path = file(measures={"trip": {}}, limits={"turns": 1, "tokens_per_turn": 4}, sweep={"repeats": 66})
     wanted = [run.to_dict() for run in scriptsim.sweep(path, db=tmp_path / "local.db")]

@@ -1,7 +1,5 @@
 """Each method against plain transformers, with hooks and whole attention matrices."""
 
-from dataclasses import replace
-
 import pytest
 import torch
 from oracle import GPT2

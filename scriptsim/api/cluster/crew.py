@@ -22,40 +22,50 @@ ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLE
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
-    with mock.patch.dict(os.environ, {} if address else ON_LOOPBACK):
-        try:
-            import ray
-        except ImportError:
-            raise ScriptsimError("Ray is not installed. In scriptsim's folder: pip install '.[ray]'") from None
-        if was_connected := ray.is_initialized():
-            pass
-        elif address:
-            try:
-                _knock(address)
-                ray.init(address, logging_level=logging.ERROR)
-            except (OSError, ValueError, ImportError, ray.exceptions.RayError) as error:
-                raise ScriptsimError(f"cannot join a Ray at {address}: {error}") from error
-        else:
-            # Even when they are off, Ray starts the process for dashboard and statistics, which probes cloud addresses.
-            with (
-                mock.patch("ray._private.node.Node.start_api_server"),
-                mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            ):
-                ray.init("local", include_dashboard=False, logging_level=logging.ERROR)
     try:
+        with mock.patch.dict(os.environ, {} if address else ON_LOOPBACK):
+            import ray
+    except ImportError:
+        raise ScriptsimError("Ray is not installed. In scriptsim's folder: pip install '.[ray]'") from None
+    if ray.is_initialized():
         yield
-    finally:
-        if not was_connected:
+        return
+    printer = ray._private.worker.print_to_stdstream
+
+    def to_stderr(data: dict[str, Any], ignore_prefix: bool) -> None:
+        """Ray would put its news, such as a worker's death, among our data."""
+        printer(data | {"is_err": True}, ignore_prefix)
+
+    with mock.patch("ray._private.worker.print_to_stdstream", to_stderr):
+        try:
+            _join(address) if address else _start()
+            yield
+        finally:
             ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray itself would try a wrong address for many minutes."""
+def _start() -> None:
     import ray
 
-    if address != "auto" and "://" not in address:
-        host, _, port = ray._private.services.canonicalize_bootstrap_address(address).rpartition(":")
-        socket.create_connection((host.strip("[]"), int(port)), KNOCK_SECONDS).close()
+    with (
+        mock.patch.dict(os.environ, ON_LOOPBACK),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even when they are off, Ray starts the process for dashboard and statistics, which probes cloud addresses.
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        ray.init("local", include_dashboard=False, logging_level=logging.ERROR)
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        if address != "auto" and "://" not in address:  # Ray itself would try a wrong one for many minutes
+            host, _, port = str(ray._private.services.canonicalize_bootstrap_address(address)).rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), KNOCK_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR)
+    except (OSError, ValueError, ImportError, ray.exceptions.RayError) as error:
+        raise ScriptsimError(f"cannot join a Ray at {address}: {error}") from error
 
 
 class Crew:
