@@ -1,6 +1,8 @@
 import json
+import threading
 
 import pytest
+from servers.mock import Mock
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +21,11 @@ def name_server(monkeypatch):
         return "server:lab"
 
     return name
+
+
+@pytest.fixture
+def mock():
+    with Mock() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
