@@ -32,7 +32,7 @@ def test_where_the_server_must_pick_the_run_says_so_and_keeps_the_raw_numbers(pl
     run = play(model=lab(kind, whole_rows=False), decoder={"temperature": 2})
     assert not drawn_tokens(run)
     assert {event.data["settings"]["temperature"] for event in run.events if event.kind == "server_picked"} == {2}
-    [verdict] = scriptsim.verify(run)
+    [(_, verdict)] = scriptsim.verify(run)
     assert verdict.tokens
     assert verdict.largest_error < 1e-3
 
