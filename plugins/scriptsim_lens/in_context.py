@@ -101,5 +101,6 @@ def _losses(reading: scriptsim.Reading) -> Iterator[tuple[int, float]]:
     """Once the window has slid, a token's position no longer tells how much the model saw."""
     stop = next((window.start for window in reading.windows[1:]), len(reading))
     for n, token in enumerate(reading.slice(1, stop, alternatives=False), 1):
-        assert token.logprob is not None  # only the first token has none
+        if token.logprob is None:
+            raise scriptsim.StoreError(f"{reading.reader} gave no probability for token {n}. Choose another reader.")
         yield n, -token.logprob

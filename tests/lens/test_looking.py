@@ -143,6 +143,14 @@ def test_in_context_score_is_late_loss_less_early_loss(play):
         scriptsim_lens.icl(runs, late=5000)
 
 
+def test_in_context_score_does_not_count_a_withheld_probability_as_no_loss(play, monkeypatch):
+    run = play(opening=[{"Ann": "the old map " * 20}], limits={"turns": 0})
+    tokens = [token._replace(logprob=None) for token in run.readings[0].tokens[1:]]
+    monkeypatch.setattr(scriptsim.Reading, "slice", lambda *_, **__: tokens)
+    with pytest.raises(scriptsim.StoreError, match="gave no probability"):
+        scriptsim_lens.icl(run)
+
+
 def test_a_traces_noise_follows_its_seed_and_a_prompts_last_space_is_dropped(tiny):
     def noisy(prompt, seed):
         return scriptsim_lens.trace(scriptsim.open_model(tiny("gpt2")), "ship", prompt, samples=1, seed=seed).noisy
