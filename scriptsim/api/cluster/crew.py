@@ -23,8 +23,7 @@ ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLE
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     try:
-        with mock.patch.dict(os.environ, {} if address else ON_LOOPBACK):
-            import ray
+        import ray
     except ImportError:
         raise ScriptsimError("Ray is not installed. In scriptsim's folder: pip install '.[ray]'") from None
     if ray.is_initialized():
@@ -38,7 +37,10 @@ def connected(address: str | None) -> Iterator[None]:
 
     with mock.patch("ray._private.worker.print_to_stdstream", to_stderr):
         try:
-            _join(address) if address else _start()
+            if address:
+                _join(address)
+            else:
+                _start()
             yield
         finally:
             ray.shutdown()
