@@ -2,23 +2,31 @@ PYTHON ?= python3
 BIN := .venv/bin
 LLAMA := .venv/llama.cpp/bin/llama-server
 
-.PHONY: run test lock
+.PHONY: run test lint test-backends lock
 
 run: .venv/installed
 	$(BIN)/scriptsim run scenarios/pirate-queen.yaml --replay
 
+# The back ends are tested with all their threads. The rest is quicker in two processes of one thread each.
 test: .venv/installed $(LLAMA)
+	$(MAKE) --jobs 2 lint test-backends
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/models --numprocesses 2 --dist worksteal
+
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
 
+test-backends: .venv/installed
+	$(BIN)/pytest tests/models
+
+# pip would compile on one core. Like pip, this passes over the files of libraries that need a newer Python.
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
-	$(BIN)/python -m compileall -q scriptsim plugins
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib scriptsim plugins || true
 	touch $@
 
 # Without micromamba, the tests look for llama-server on the PATH, and skip what needs it if there is none.
