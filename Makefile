@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LLAMA := .venv/llama.cpp/bin/llama-server
 
-.PHONY: run test lint test-backends lock
+.PHONY: run test test-long lint test-backends lock
 
 run: .venv/installed
 	$(BIN)/scriptsim run scenarios/pirate-queen.yaml --replay
@@ -11,6 +11,9 @@ run: .venv/installed
 test: .venv/installed $(LLAMA)
 	$(MAKE) --jobs 2 lint test-backends
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/models --numprocesses 2 --dist worksteal
+
+test-long: .venv/installed $(LLAMA)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --long --timeout 0 --numprocesses auto --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,4 +1,3 @@
-import sys
 import types
 
 import pytest
@@ -12,8 +11,19 @@ settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=1000, derandomize=False)
-if not any(argument.startswith("--hypothesis-profile") for argument in sys.argv):
-    settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Many more kills, and cases of each property test.")
+
+
+def pytest_configure(config):
+    settings.load_profile("long" if config.getoption("--long") else "quick")
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("--long")
 
 
 @pytest.fixture(autouse=True)

@@ -1,14 +1,13 @@
 """The second moment of an MLP's keys over ordinary text. It tells an edit which directions are in common use."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
 import torch
 from huggingface_hub import cached_assets_path
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 import scriptsim
@@ -29,10 +28,8 @@ def covariance(model: scriptsim.OpenModel, layer: int, corpus: scriptsim.TextFil
         moment = load_file(cached_assets_path("scriptsim", "covariance") / name)["moment"]
     except (OSError, SafetensorError):
         moment = _moment(Anatomy(model), layer, _batches(model, corpus, tokens))
-        with suppress(OSError, SafetensorError):  # a cache that cannot be written costs only time
-            unfinished = cached_assets_path("scriptsim", "covariance") / f"{name}.{os.getpid()}"
-            save_file({"moment": moment}, unfinished)
-            unfinished.replace(unfinished.with_name(name))
+        with suppress(OSError, scriptsim.FileError):  # a cache that cannot be written costs only time
+            scriptsim.write_file(cached_assets_path("scriptsim", "covariance") / name, save({"moment": moment}))
     return moment + RIDGE * moment.diagonal().mean() * torch.eye(len(moment))
 
 

@@ -1,6 +1,7 @@
 """The engine's own thread and event loop, so that callers need neither and a notebook's loop is left alone."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future, wait
@@ -17,6 +18,10 @@ def _start() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="scriptsim-engine", daemon=True).start()
     return loop
+
+
+if hasattr(os, "register_at_fork"):  # a forked process has none of its parent's threads
+    os.register_at_fork(after_in_child=_start.cache_clear)
 
 
 class Job(Future[T]):

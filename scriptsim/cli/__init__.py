@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-from typing import TYPE_CHECKING, Annotated
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -34,6 +35,8 @@ from scriptsim.script.display import printable
 
 if TYPE_CHECKING:
     from scriptsim.cli.progress import Bar
+
+STDOUT = 1
 
 app = typer.Typer(
     cls=Extended,
@@ -89,9 +92,18 @@ def _bar(doing: str, unit: str) -> "Bar":
 def main() -> None:
     show_with(_bar)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="scriptsim")
-    except ScriptsimError as error:
-        print(printable("\n".join([f"error: {error}", *getattr(error, "__notes__", ())])), file=sys.stderr)
+        with _buffered_stdout() as stdout, redirect_stdout(stdout):
+            app(prog_name="scriptsim")
+    except BrokenPipeError:
+        sys.exit(1)
+    except (ScriptsimError, OSError) as error:
+        cause = f"{error.filename or 'the output'}: {error.strerror or error}." if isinstance(error, OSError) else error
+        print(printable("\n".join([f"error: {cause}", *getattr(error, "__notes__", ())])), file=sys.stderr)
         sys.exit(2)
+
+
+def _buffered_stdout() -> TextIO:
+    """Under PYTHONUNBUFFERED, Python's own drops the rest of a write that a full disk cuts short, and says nothing."""
+    encoding = getattr(sys.stdout, "encoding", None)
+    return open(STDOUT, "w", buffering=1, encoding=encoding, errors="backslashreplace", closefd=False)

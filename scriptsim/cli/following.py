@@ -99,7 +99,10 @@ def following(
     except KeyboardInterrupt:
         output.tell(f"\nInterrupted. {advice()}")
         raise typer.Exit(130) from None
-    except ScriptsimError as error:
+    except BrokenPipeError:
+        output.tell(f"\nStopped, as the output was closed. {advice()}")
+        raise
+    except (ScriptsimError, OSError) as error:
         if follower.started:
             output.tell("")
             error.add_note(advice())

@@ -1,6 +1,8 @@
 """Printing. Whatever users or models wrote is shown as text, never obeyed as markup or escape codes."""
 
+import errno
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -13,8 +15,14 @@ from scriptsim.script.display import printable
 UNWRAPPED = 10_000
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit at once, and leave no chance to say how to resume."""
+        raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+
+
 def console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else UNWRAPPED)
+    return _Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else UNWRAPPED)
 
 
 def tell(message: str) -> None:

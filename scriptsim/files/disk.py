@@ -1,6 +1,8 @@
 """Read and write whole files, within limits."""
 
 import io
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -57,12 +59,20 @@ def unzipped(path: Path, patterns: Sequence[str], limit: int) -> Iterator[tuple[
 
 
 def write_file(name: str | PathLike[str], contents: bytes | memoryview) -> None:
+    """Write it whole or not at all, so that a full disk leaves any earlier file as it was."""
     path = Path(name)
     try:
-        if path.is_file():
-            with path.open("rb") as existing:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(contents)
+            return
+        if path.exists():
+            with path.open("r+b") as existing:
                 if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
                     raise FileError(f"{path} is a database, and this would overwrite it. Name another file.")
-        path.write_bytes(contents)
+        with tempfile.TemporaryDirectory(prefix=".scriptsim-", dir=(target := path.resolve()).parent) as folder:
+            (draft := Path(folder, target.name)).write_bytes(contents)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}.") from error

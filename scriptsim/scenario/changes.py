@@ -41,7 +41,11 @@ def changed_live(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
     for key in changes:
         if not is_live(key):
             raise Fault("this cannot change while a scene plays. Use `scriptsim fork --set`, which re-reads.", key)
-    return changed(scenario, changes)
+    # These cannot change, and validating them again at every turn would cost more and more.
+    fixed = {"opening": scenario.opening, "events": scenario.events, "sweep": scenario.sweep}
+    return changed(scenario.model_copy(update={"opening": [], "events": [], "sweep": {}}), changes).model_copy(
+        update=fixed
+    )
 
 
 def is_live(key: str) -> bool:
@@ -59,7 +63,8 @@ def is_live(key: str) -> bool:
 
 def as_validated(scenario: Scenario, changes: Mapping[str, Any]) -> dict[str, Any]:
     """The changes with their values as the changed scenario holds them: 2.0 for the text `2`."""
-    data = scenario.to_json()
+    asked = {split_key(key)[0].casefold() for key in changes}
+    data = scenario.model_dump(mode="json", include=asked)
     return {key: None if is_blank(value) else _look_up(data, split_key(key), value) for key, value in changes.items()}
 
 

@@ -16,8 +16,7 @@ def checked(scenario: Scenario) -> Scenario:
             except ValueError as error:
                 message = str(error)
         raise Fault(message, *path, found.name)
-    events = list(scenario.events)
-    current = scenario.model_copy(update={"events": [], "opening": [], "sweep": {}})
+    events, current = list(scenario.events), scenario
     for index, event in sorted(enumerate(events), key=lambda pair: (pair[1].turn, pair[1].token or 0)):
         if event.set:
             try:

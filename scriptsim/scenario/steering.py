@@ -21,7 +21,7 @@ def steps_for(scenario: Scenario, speaker: str, author: str) -> Steps:
 
 def possible_steps(scenario: Scenario, author: str) -> Iterator[Steps]:
     """The steps for each speaker whom the author may write for, at the start and after each `set` event."""
-    now = scenario.model_copy(update={"events": [], "opening": [], "sweep": {}})
+    now = scenario
     events = sorted((event for event in scenario.events if event.set), key=lambda event: (event.turn, event.token or 0))
     for changes in [{}, *(event.set for event in events)]:
         now = changed_live(now, changes or {})

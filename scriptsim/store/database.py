@@ -12,6 +12,7 @@ from scriptsim.errors import StoreError
 APPLICATION_ID = int.from_bytes(b"ScSm")
 FORMAT = 1
 LOCK_TIMEOUT = 60.0
+DAMAGED = "it is damaged or cut short. Restore a copy, or try `.recover` in sqlite3."
 
 DatabasePath = str | os.PathLike[str] | None
 
@@ -63,12 +64,15 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         advice = {
             sqlite3.SQLITE_NOTADB: "it is not a scriptsim database. Choose another file with --db.",
-            sqlite3.SQLITE_CORRUPT: "it is damaged or cut short. Restore a copy, or try `.recover` in sqlite3.",
+            sqlite3.SQLITE_CORRUPT: DAMAGED,
             sqlite3.SQLITE_BUSY: "another program keeps it locked. Close that program and try again.",
             sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again.",
+            sqlite3.SQLITE_IOERR: "the disk is full or failing, or allows no larger file. Mend that and try again.",
             sqlite3.SQLITE_READONLY: "it or its folder is read-only. Copy it somewhere writable.",
             sqlite3.SQLITE_CANTOPEN: "it cannot be opened as a file. Check the path and its permissions.",
         }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"{error}.")
+        if "runs.sweep_index" in str(error):
+            advice = "another process is playing the same sweep. Wait for it."
         raise StoreError(f"{path}: {advice}") from error
     except OSError as error:
         raise StoreError(f"{path}: {error.strerror}: {error.filename}.") from error
@@ -82,9 +86,9 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
 
 def _format_of(db: sqlite3.Connection, path: Path) -> int:
     """The format version; 0 for an empty file."""
-    application, version, tables = db.execute(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
-        "FROM pragma_application_id, pragma_user_version"
+    application, version, page, tables = db.execute(
+        "SELECT application_id, user_version, page_size, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version, pragma_page_size"
     ).fetchone()
     if application != APPLICATION_ID and (application or version or tables):
         raise StoreError(f"{path}: it is not a scriptsim database. Choose another file with --db.")
@@ -92,6 +96,10 @@ def _format_of(db: sqlite3.Connection, path: Path) -> int:
         raise StoreError(
             f"{path}: it is in format {version}, from a newer scriptsim; this one reads up to {FORMAT}. Upgrade."
         )
+    # SQLite would read the missing end of a last page as zeros. With a log beside it, that page may be in there.
+    log = Path(f"{path.resolve()}-wal")
+    if path.stat().st_size % page and not (log.exists() and log.stat().st_size):
+        raise StoreError(f"{path}: {DAMAGED}")
     return int(version)
 
 

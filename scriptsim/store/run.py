@@ -49,7 +49,7 @@ class Run:
         self.turn_count: int = row["turn_count"]
         self._condition: str = row["condition"]
         if self.status == "running" and not is_alive(row["writer"]):
-            self.status, self.ended_by = "interrupted", "its process was killed"
+            self.status, self.ended_by = "interrupted", "its process was killed, or could not write"
 
     def __repr__(self) -> str:
         return f"<Run {self.id} {self.name!r}: {self.status}, {self.turn_count} turns>"

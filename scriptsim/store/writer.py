@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from scriptsim.script.tape import Tape
 from scriptsim.script.tokens import Token, Window
 from scriptsim.store import rows
 from scriptsim.store.database import explained, open_to_write, writing
-from scriptsim.store.ownership import is_alive, this_process
+from scriptsim.store.ownership import claim, is_alive, release
 
 
 class Source(Protocol):
@@ -98,11 +99,13 @@ class Writer:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._db = open_to_write(path)
+        self.name = claim()
         self.execute = self._db.execute
         self._models: dict[tuple[str, str, str], int] = {}
         self._spelled: dict[int, set[int]] = {}
 
     def close(self) -> None:
+        release(self.name)
         self._db.close()
 
     @contextmanager
@@ -110,7 +113,9 @@ class Writer:
         try:
             with explained(self.path), writing(self._db):
                 yield
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error.__cause__, sqlite3.OperationalError):  # or each scene would wait out a lock in turn
+                self.execute("PRAGMA busy_timeout = 0")
             self._models.clear()  # these may have been rolled back
             self._spelled.clear()
             raise
@@ -188,7 +193,7 @@ class RunWriter:
                 seed=scenario["seed"],
                 **vars(origin) | {"condition": rows.to_json(origin.condition)},
                 started_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                writer=this_process(),
+                writer=self._writer.name,
                 versions=rows.to_json(versions),
                 scenario=rows.to_json(scenario),
             )
@@ -206,8 +211,8 @@ class RunWriter:
             ).fetchone()
             if (status == "running" and is_alive(writer)) or entries != len(log):
                 raise StoreError(f"run {run} is being written by another process. Wait for it, or fork the run.")
-            claim = "UPDATE runs SET status = 'running', ended_by = NULL, writer = ? WHERE id = ?"
-            self._writer.execute(claim, (this_process(), run))
+            take = "UPDATE runs SET status = 'running', ended_by = NULL, writer = ? WHERE id = ?"
+            self._writer.execute(take, (self._writer.name, run))
         self.id, self._saved = run, len(log)
         self._first_entry = next((n for n in reversed(range(len(log))) if isinstance(log[n], TurnStarted)), 0)
 
