@@ -14,8 +14,7 @@ def continuations(reading: Reading, position: int, count: int = 50) -> list[Cont
     """The likeliest `count` tokens at a position of a reading, each extended greedily. This loads the model."""
     ids = [token.id for token in reading.in_view(position).values()][:-1]
     source = reading.model if provider_of(reading.model) else checkpoint_of(reading)
-    backend = "auto" if reading.backend == "gpu" else reading.backend  # this machine may have none
-    model = load_model(source, "fast" if reading.precision == "fast" else "exact", backend)
+    model = load_model(source, "fast" if reading.precision == "fast" else "exact", "auto")
     if model.revision != reading.revision:
         raise ModelError(f"{reading.model} is no longer the model that read this run.")
     scheduler = scheduler_of(model, 1)

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from scriptsim.plugin.options import Fault
+from scriptsim.scenario.checking import check_storable
 from scriptsim.scenario.schema import Scenario
 from scriptsim.script.grammar import Grammar
 from scriptsim.script.log import Drawn, Entry, Event, Piece, TurnEnded, TurnStarted
@@ -170,14 +171,7 @@ class Document(_Part):
             raise Fault(
                 f"it is in export format {data.get('format')!r}, and this reads {EXPORT_FORMAT}. Upgrade scriptsim."
             )
-        try:
-            # All of it, as any string may hold half of an emoji, and any free-form part a NaN.
-            rows.to_json(data).encode()
-        except UnicodeEncodeError as error:
-            near = ascii(error.object[max(error.start - 30, 0) : error.end])
-            raise Fault(f"it holds half of a character, at the end of {near}. Remove it.") from None
-        except (ValueError, RecursionError) as error:
-            raise Fault(f"it holds a value that cannot be stored: {error}.") from None
+        check_storable(data)
         try:
             return cls.model_validate(data)
         except ValidationError as error:

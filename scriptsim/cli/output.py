@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -13,6 +14,7 @@ from rich.text import Text
 from scriptsim.script.display import printable
 
 UNWRAPPED = 10_000
+MOST_WRAPPED = 100  # rows; Rich takes a millisecond for each
 
 
 class _Console(Console):
@@ -35,11 +37,16 @@ def print_json(value: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    if len(cells) > MOST_WRAPPED:
+        widths = [max(map(cell_len, column)) for column in zip(columns, *cells, strict=True)]
+        print(*("  ".join(map(set_cell_size, row, widths)).rstrip() for row in (columns, *cells)), sep="\n")
+        return
     table = Table(box=None, pad_edge=False, header_style="bold")
     for column in columns:
         table.add_column(column, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    for row in cells:
+        table.add_row(*map(Text, row))
     console().print(table)
 
 

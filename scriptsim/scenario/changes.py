@@ -43,9 +43,8 @@ def changed_live(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
             raise Fault("this cannot change while a scene plays. Use `scriptsim fork --set`, which re-reads.", key)
     # These cannot change, and validating them again at every turn would cost more and more.
     fixed = {"opening": scenario.opening, "events": scenario.events, "sweep": scenario.sweep}
-    return changed(scenario.model_copy(update={"opening": [], "events": [], "sweep": {}}), changes).model_copy(
-        update=fixed
-    )
+    bare = scenario.model_copy(update={"opening": [], "events": [], "sweep": {}})
+    return changed(bare, changes).model_copy(update=fixed)
 
 
 def is_live(key: str) -> bool:

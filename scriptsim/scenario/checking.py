@@ -1,9 +1,22 @@
 """What can be checked only once a scenario is whole, so that nothing fails after the models have loaded."""
 
+import json
+
 from scriptsim.plugin.calling import blamed_on
 from scriptsim.plugin.options import Fault
 from scriptsim.scenario.changes import as_validated, changed_live
 from scriptsim.scenario.schema import Scenario
+
+
+def check_storable(value: object) -> None:
+    """A string may hold half of an emoji, or bytes of an argument that are not UTF-8, and free-form data a NaN."""
+    try:
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+    except UnicodeEncodeError as error:
+        near = ascii(error.object[max(error.start - 30, 0) : error.end])
+        raise Fault(f"it holds half of a character, at the end of {near}. Remove it.") from None
+    except (ValueError, RecursionError) as error:
+        raise Fault(f"it holds a value that cannot be stored: {error}.") from None
 
 
 def checked(scenario: Scenario) -> Scenario:

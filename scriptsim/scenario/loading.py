@@ -11,7 +11,7 @@ from scriptsim.errors import ScenarioError, unknown
 from scriptsim.plugin.options import Blank, Fault
 from scriptsim.scenario.cards import is_card, scenario_of, with_cards
 from scriptsim.scenario.changes import changed, hidden_changes
-from scriptsim.scenario.checking import checked
+from scriptsim.scenario.checking import check_storable, checked
 from scriptsim.scenario.grid import ITEMS
 from scriptsim.scenario.items import fields_named, read_items
 from scriptsim.scenario.keys import split_key
@@ -128,6 +128,7 @@ def _with_items(scenario: Scenario, find: Callable[[str], Path]) -> Scenario:
 
 
 def _checked_whole(scenario: Scenario, folder: Path | None) -> Scenario:
+    check_storable(scenario.to_json())
     scenario = checked(scenario)
     try:
         return scenario.model_copy(update={"sweep": Sweep(scenario).validated(folder) if scenario.sweep else {}})

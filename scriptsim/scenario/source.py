@@ -3,6 +3,7 @@
 Every scalar stays a string for the schema to convert, so `No` and `12:30` are text.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -35,6 +36,9 @@ PROSE_KEYS = {
     "question",
 }
 HASH_IN_PROSE = re.compile(r"[ \t]+(#[^\s#]+)")
+ESCAPED_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+LONG_ESCAPE = re.compile(r"\\U[0-9A-F]{8}")
+TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep. Flatten it."
 QUOTING = "Check the indentation, and put text in quotes if it holds ': ' or starts with one of [ { * & ! @ \" '."
 
 
@@ -75,7 +79,8 @@ def beside(folder: Path, name: str) -> Path:
 
 def parse(document: bytes | str, name: str) -> Source:
     try:
-        return _Builder(document, name).build()
+        text = yaml.reader.Reader(document).buffer.removesuffix("\0").removeprefix("\ufeff")
+        return _Builder(text, name).build()
     except yaml.reader.ReaderError as error:
         before = document[: error.position]
         line = (before.count(b"\n") if isinstance(before, bytes) else before.count("\n")) + 1
@@ -83,41 +88,35 @@ def parse(document: bytes | str, name: str) -> Source:
     except yaml.MarkedYAMLError as error:
         unclosed = error.context and ("quoted" in error.context or "flow" in error.context or "key" in error.context)
         mark = (error.context_mark if unclosed else None) or error.problem_mark
-        advice = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else QUOTING
-        raise ScenarioError(f"{name}:{mark.line + 1 if mark else 1}: bad YAML: {error.problem}. {advice}") from error
-    except (ValueError, OverflowError) as error:
-        raise ScenarioError(f"{name}: bad YAML: an escape names no character ({error}).") from error
+        line = mark.line if mark else 0
+        if "nesting" in str(error.problem):  # libyaml looks further ahead than the builder
+            raise ScenarioError(f"{name}:{line + 1}: {TOO_DEEP}") from error
+        tabbed = any(re.match(r" *\t", row) for row in text.splitlines()[line : line + 1])
+        advice = "Indent with spaces, not tabs." if tabbed else QUOTING
+        raise ScenarioError(f"{name}:{line + 1}: bad YAML: {error.problem}. {advice}") from error
 
 
 def _folded(path: KeyPath) -> KeyPath:
     return tuple(key.casefold() if isinstance(key, str) else key for key in path)
 
 
-class _Loader(yaml.BaseLoader):
-    """PyYAML ends unquoted text at a question mark inside [ ] or { }. YAML does not, and lines often have one."""
-
-    _in_text = False
-
-    def scan_plain(self) -> Any:
-        self._in_text = True
-        token = super().scan_plain()
-        self._in_text = False
-        return token
-
-    def peek(self, index: int = 0) -> str:
-        character: str = super().peek(index)
-        return "." if self._in_text and character == "?" else character
-
-
 class _Builder:
     """Builds from parser events, so that a limit stops a runaway document before it is expanded."""
 
-    def __init__(self, document: bytes | str, name: str) -> None:
+    def __init__(self, text: str, name: str) -> None:
         self._source = Source(name)
-        self._text: str = yaml.reader.Reader(document).buffer.removesuffix("\0")
-        self._events: Iterator[Any] = yaml.parse(document, Loader=_Loader)
+        # JSON spells an emoji as two escapes, and YAML as one. Outside double quotes they are text, and are put back.
+        self._pairs: dict[str, str] = {}
+        self._text = ESCAPED_PAIR.sub(self._joined, text)
+        self._events: Iterator[Any] = yaml.parse(self._text, Loader=yaml.CBaseLoader)
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0
+
+    def _joined(self, pair: re.Match[str]) -> str:
+        character = json.loads(f'"{pair[0]}"')
+        escape = f"\\U{ord(character):08X}"
+        self._pairs[escape] = pair[0]
+        return escape
 
     def build(self) -> Source:
         for event in self._events:
@@ -136,7 +135,7 @@ class _Builder:
         self._values, self._characters = self._values + values, self._characters + characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._error(event, f"this is nested more than {MAX_DEPTH} deep. Flatten it.")
+            raise self._error(event, TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             limits = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
             raise self._error(event, f"with its aliases expanded, this holds more than {limits}. Make it smaller.")
@@ -177,8 +176,9 @@ class _Builder:
             raise self._error(event, f"YAML would drop {cut[1]!r} as a comment. {advice}")
         if not event.style and event.value in BLANKS and event.tag != "tag:yaml.org,2002:str":
             return Blank(event.value)
-        # JSON spells an emoji as two escapes.
-        return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+        if event.style == '"' or not self._pairs:
+            return str(event.value)
+        return LONG_ESCAPE.sub(lambda found: self._pairs.get(found[0], found[0]), event.value)
 
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         mapping: dict[str, Any] = {}

@@ -108,6 +108,15 @@ def test_check_counts_runs_and_tells_of_a_hidden_change(cli, file):
     assert "6 runs" in (printed := cli("check", path).stdout) and "does not reach Ann" in printed
 
 
+def test_long_list_keeps_its_columns_and_shows_names_as_text(cli, tmp_path):
+    chats = [{"id": f"灯\x1b{n}", "conversations": [{"from": "human", "value": "Hi"}]} for n in range(150)]
+    (tmp_path / "chats.json").write_text(json.dumps(chats))
+    cli("import", tmp_path / "chats.json")
+    header, *rows = cli("list").stdout.splitlines()
+    assert [row.split()[:2] for row in rows] == [[str(n + 1), f"灯␛{n}"] for n in range(150)]
+    assert {row.index("finished") + 1 for row in rows} == {header.index("status")}
+
+
 def test_version_and_plugins(cli):
     assert cli("--version").stdout.startswith("scriptsim 0.")
     assert "round_robin" in cli("plugins").stdout

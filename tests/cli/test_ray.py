@@ -3,12 +3,14 @@
 import ipaddress
 import json
 import pickle
+import socket
 import subprocess
 import sys
 import time
 
 import psutil
 import pytest
+from oracle import assert_same_run
 
 import scriptsim
 from scriptsim.plugin.parcels import parcels
@@ -62,17 +64,8 @@ def trip(tmp_path):
 def assert_same(got, wanted):
     assert [run["run"]["seed"] for run in got] == [run["run"]["seed"] for run in wanted]
     for one, other in zip(got, wanted, strict=True):
-        assert one["run"]["status"] == "finished"
-        assert one["run"]["scenario"] == other["run"]["scenario"]
-        assert [(turn["spans"], turn["measures"]["seed"]) for turn in one["turns"]] == [
-            (turn["spans"], turn["measures"]["seed"]) for turn in other["turns"]
-        ]
-        for reading, truth in zip(one["readings"], other["readings"], strict=True):
-            assert (reading["model"], reading["view"]) == (truth["model"], truth["view"])
-            for token, true in zip(reading["tokens"][1:], truth["tokens"][1:], strict=True):
-                assert (token["text"], token["author"]) == (true["text"], true["author"])
-                assert token["top"][0]["text"] == true["top"][0]["text"]
-                assert token["logprob"] == pytest.approx(true["logprob"], abs=1e-3)
+        assert (one["run"]["status"], one["run"]["scenario"]) == ("finished", other["run"]["scenario"])
+        assert_same_run(one, other)
 
 
 def wait_until(holds, process):
@@ -147,6 +140,17 @@ def test_a_plugin_package_works_where_it_is_not_installed(tmp_path, monkeypatch)
     )
     found = subprocess.check_output([sys.executable, "-c", elsewhere, tmp_path / "worker"], input=packed)
     assert found.decode().strip() == "the measure 'trip' (from far_away)"
+
+
+def test_address_where_no_ray_listens_is_refused(cli, file, db, monkeypatch):
+    monkeypatch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # or Ray swaps loopback, as above
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        refused = cli("run", file(sweep={"repeats": 2}), "--ray", address)
+    assert refused.returncode == 2 and f"cannot join a Ray at {address}" in refused.stderr
+    assert not db.exists()
 
 
 def test_ray_options_explain_themselves(cli, file, monkeypatch):

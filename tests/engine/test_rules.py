@@ -1,11 +1,14 @@
 """The design's rules, over random casts, formats, plugins and text."""
 
+import re
+from itertools import groupby, takewhile
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_numbers_are_true, assert_same_run, assert_text_is_whole, text_of
 
 import scriptsim
-from scriptsim.testing import fake_model
+from scriptsim.testing import CONTROLS, fake_model
 
 SECRET, WHISPER = "XQZSECRET", "XQZWHISPER"
 NAMES = ["Ann", "Anna", "No", "user", "assistant", "Dr. Hilty", "小明", "Élodie 🦜"]
@@ -83,6 +86,23 @@ def scenarios(draw):
     }
 
 
+def assert_nothing_is_hidden(reading, scenario):
+    """Each word of the header is the scenario's own or one of a format's roles."""
+    known = {*re.findall(r"\w+", str(scenario)), "system", "user", "assistant"}
+    header = [token["text"] for token in takewhile(lambda token: token["turn"] is None, reading["tokens"])]
+    assert set(re.findall(r"\w+", "".join(" " if text in CONTROLS else text for text in header))) <= known
+    assert header.count(CONTROLS[0]) <= 1
+
+
+def assert_text_stays_text(reading, scenario):
+    lines = [token for token in reading["tokens"] if token["part"] == "line"]
+    assert all(token["id"] >= len(CONTROLS) for token in lines)
+    if reading["format"] == "screenplay":
+        for _, tokens in groupby(lines, lambda token: token["turn"]):
+            text = "".join(token["text"] for token in tokens)
+            assert not any(f"\n{name}:" in text for name in scenario["cast"])
+
+
 @given(scenarios())
 @settings(max_examples=settings.default.max_examples * 2)
 def test_numbers_are_true_and_secrets_stay_in_their_view(scenario):
@@ -91,6 +111,8 @@ def test_numbers_are_true_and_secrets_stay_in_their_view(scenario):
     assert_text_is_whole(export)
     first, *others = scenario["cast"]
     for reading in export["readings"]:
+        assert_nothing_is_hidden(reading, scenario)
+        assert_text_stays_text(reading, scenario)
         assert SECRET not in text_of(reading) or reading["view"] == [first]
         assert WHISPER not in text_of(reading) or set(reading["view"]) <= {first, *others[:1]}
         windows, count = reading["windows"], len(reading["tokens"])
@@ -105,7 +127,11 @@ def test_resumed_run_equals_the_unbroken_one(scenario, steps):
     with scriptsim.Stage.start(scenario) as stage:
         for _ in range(steps):
             stage.advance()
-    assert_same_run(scriptsim.resume(stage.run)[0].to_dict(), unbroken)
+    before = stage.run.to_dict()
+    assert_same_run(after := scriptsim.resume(stage.run)[0].to_dict(), unbroken)
+    assert after["log"][: len(before["log"])] == before["log"]  # a run only grows
+    for early, late in zip(before["readings"], after["readings"], strict=False):
+        assert late["tokens"][: len(early["tokens"])] == early["tokens"]
 
 
 @given(scenarios(), st.data())
@@ -113,4 +139,13 @@ def test_fork_with_no_change_equals_its_parent(scenario, data):
     parent = scriptsim.run(scenario)
     turn = data.draw(st.sampled_from(parent.turns))
     token = data.draw(st.none() | st.integers(0, len(parent.line_tokens(turn))))
-    assert_same_run(scriptsim.fork(parent, turn.index, token).to_dict(), parent.to_dict())
+    before = parent.to_dict()
+    assert_same_run(scriptsim.fork(parent, turn.index, token).to_dict(), before)
+    assert parent.to_dict() == before
+
+
+@given(scenarios())
+@settings(max_examples=settings.default.max_examples // 3)
+def test_run_of_a_sweep_equals_that_seed_alone(scenario):
+    swept = scriptsim.sweep(scenario | {"sweep": {"repeats": 2}})[1]
+    assert_same_run(swept.to_dict(), scriptsim.run(scenario, seed=scenario["seed"] + 1).to_dict())

@@ -229,6 +229,12 @@ def test_damaged_scenario_loads_or_gets_a_scenario_error(load, data):
         assert scriptsim.load(stored).to_json() == stored
 
 
+def test_emoji_that_json_escaped_is_one_character_only_in_double_quotes(load):
+    pair = json.dumps("😀").strip('"')
+    scenario = load(f"cast: [Ann]\nsetting: \"{pair}\"\ndescription: '{pair}'")
+    assert (scenario.setting, scenario.description) == ("😀", pair)
+
+
 def test_question_marks_need_no_quotes_inside_brackets(tmp_path):
     (path := tmp_path / "s.yaml").write_text("cast: [Ann]\nopening: [{Ann: Who? Me?}, {Ann: Why?}]")
     assert [line.text for line in scriptsim.load(path).opening] == ["Who? Me?", "Why?"]
