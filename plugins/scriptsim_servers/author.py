@@ -36,7 +36,7 @@ class ServerAuthor(scriptsim.Author):
         said = await chat.ask(connection, messages_for(line), settings)
         line.note_server_picked(connection.name, settings | {"model": said.model})
         line.write(said.text.removeprefix(f"{line.label(line.speaker)}:").lstrip())
-        return line.end("limit" if said.was_cut else "author")
+        return line.end(said.ended_by)
 
 
 def messages_for(line: scriptsim.Line) -> list[dict[str, str]]:

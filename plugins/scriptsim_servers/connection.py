@@ -19,7 +19,7 @@ from scriptsim_servers.settings import Server, find
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
-PASSING = {408, 429, 500, 502, 503, 504, 529}  # statuses that another try may mend
+PASSING = {408, 409, 429, *range(500, 600)} - {501}  # statuses that another try may mend
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30.0  # seconds
 CONNECT_SECONDS = 10.0
 QUOTED = 300  # characters of a server's own message
@@ -39,13 +39,21 @@ class Connection:
         self._key = server.key.get_secret_value() if server.key else ""
         self._room = asyncio.Semaphore(server.in_flight)
         self._quiet_until = 0.0
-        self._client = httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            follow_redirects=False,
-            trust_env=server.url.lower().startswith("https:"),  # a proxy could read a plain request
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=server.in_flight),
-        )
+        try:
+            self._client = httpx2.AsyncClient(
+                headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+                follow_redirects=False,
+                trust_env=server.url.lower().startswith("https:"),  # a proxy could read a plain request
+                timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+                limits=httpx2.Limits(max_connections=server.in_flight),
+            )
+        except (ValueError, ImportError, httpx2.InvalidURL):  # its message may show the proxy's password
+            raise self.error(
+                "cannot use the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY. "
+                "It should be like http://proxy:3128, and socks5:// needs the package socksio."
+            ) from None
+        except OSError:
+            raise self.error("cannot use the certificates in SSL_CERT_FILE or SSL_CERT_DIR.") from None
 
     async def ask(self, url: str, body: Mapping[str, Any], shape: type[Reply]) -> Reply:
         return await asyncio.wrap_future(self._start(url, body, shape, was_there=True))
@@ -101,19 +109,24 @@ class Connection:
     def _read(self, response: httpx2.Response, shape: type[Reply]) -> Reply:
         status = response.status_code
         if status in (401, 403):  # its message may show a part of the key
-            advice = "Check its key." if self._key else "Give it a key, with `key_env` or `key`."
+            advice = "Check its key, and what that may use." if self._key else "Give it a key, with `key_env` or `key`."
             raise self.error(f"refused the request ({status}). {advice}")
         if 300 <= status < 400:
             raise self.error(f"redirects ({status}), which is never followed. Set its `url` to the final address.")
         if status >= 400:
-            said = " ".join(self.without_key(_message(response)).split())[:QUOTED].rstrip(".")
-            problem = f"answered {status}{said and ': '}{said}"
+            problem = self._answered(response)
             advice = " Check its `url`, `kind` and `model`." * (status == 404)
             raise _Passing(problem) if status in PASSING else self.error(f"{problem}.{advice}")
         try:
             return shape.model_validate_json(response.content.decode(errors="replace"))  # a token may be half a letter
         except ValidationError:
+            if b'"error"' in response.content:  # a gateway may send its status before it knows the outcome
+                raise _Passing(self._answered(response)) from None
             raise self.error(f"did not answer as {self.server.kind} does. Check its `kind` and `url`.") from None
+
+    def _answered(self, response: httpx2.Response) -> str:
+        said = " ".join(self.without_key(_message(response)).split())[:QUOTED].rstrip(".")
+        return f"answered {response.status_code}{said and ': '}{said}"
 
 
 def connection_to(name: str) -> Connection:
@@ -147,7 +160,7 @@ def _message(response: httpx2.Response) -> str:
     try:
         said = response.json()
     except ValueError:
-        return response.text
+        return "" if response.text.lstrip().startswith("<") else response.text  # a proxy's page shows the address
     for key in ("error", "message", "detail"):
         said = said.get(key, said) if isinstance(said, dict) else said
     return str(said)

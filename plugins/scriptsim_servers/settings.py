@@ -16,6 +16,7 @@ import scriptsim
 FILE_VARIABLE, PREFIX = "SCRIPTSIM_SERVERS", "SCRIPTSIM_SERVER_"
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,39}", re.ASCII)
 HEADER_SAFE = re.compile(r"[!-~]+")
+SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as `ollama`, which other text may well hold
 
 
 class Server(BaseModel):
@@ -39,6 +40,11 @@ class Server(BaseModel):
 
     def __hash__(self) -> int:
         return hash(self.url)
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _in_any_case(cls, kind: object) -> str:
+        return str(kind).lower()
 
     @field_validator("url")
     @classmethod
@@ -70,14 +76,16 @@ def find(name: str) -> Server:
         return _validated(_parsed(text, variable), variable, Path())
     listed = _listed()
     if name not in listed:
-        known = [*filter(NAME.fullmatch, listed), *(key[len(PREFIX) :].lower() for key in _variables())]
+        known = [other for other, settings in listed.items() if isinstance(settings, dict) and NAME.fullmatch(other)]
+        known += [key[len(PREFIX) :].lower() for key in _variables()]
         others = f" There {'are' if len(known) > 1 else 'is'}: {', '.join(known)}." if known else ""
         raise scriptsim.ModelError(f"no server {name!r}. Describe it in {_file()}, or in {variable}.{others}")
     return _validated(listed[name], f"{_file()}: {name}", _file().parent)
 
 
 def _file() -> Path:
-    return Path(os.environ.get(FILE_VARIABLE) or platformdirs.user_config_path("scriptsim") / "servers.yaml")
+    named = os.environ.get(FILE_VARIABLE)
+    return Path(named).expanduser() if named else platformdirs.user_config_path("scriptsim") / "servers.yaml"
 
 
 def _variables() -> list[str]:
@@ -86,7 +94,7 @@ def _variables() -> list[str]:
 
 def _listed() -> dict[str, Any]:
     try:
-        listed = _parsed(_file().expanduser().read_bytes(), _file()) or {}
+        listed = _parsed(_file().read_bytes(), _file()) or {}
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not os.environ.get(FILE_VARIABLE):
             return {}
@@ -98,10 +106,26 @@ def _listed() -> dict[str, Any]:
 
 def _parsed(text: str | bytes, source: object) -> Any:
     try:
+        _refuse_slips(yaml.compose(text, yaml.SafeLoader), source, depth=2)
         return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise scriptsim.ModelError(f"{source}{f':{mark.line + 1}' if mark else ''}: this is not valid YAML.") from None
+        raise scriptsim.ModelError(
+            f"{source}{f':{mark.line + 1}' if mark else ''}: this is not valid YAML. Write `name: value` with plain "
+            "spaces, not tabs, put a value with odd characters in quotes, and save it as UTF-8."
+        ) from None
+
+
+def _refuse_slips(node: yaml.Node | None, source: object, depth: int) -> None:
+    """YAML allows both. Two entries run together would send one's key to the other, and a stray key would be shown."""
+    seen = set()
+    for name, value in node.value if depth and isinstance(node, yaml.MappingNode) else ():
+        if str(name.value) in seen:
+            raise scriptsim.ModelError(f"{source}:{name.start_mark.line + 1}: this is given twice. Keep one.")
+        if isinstance(value, yaml.ScalarNode) and not value.style and value.end_mark.line > value.start_mark.line:
+            raise scriptsim.ModelError(f"{source}:{value.end_mark.line + 1}: this should be like `name: value`.")
+        seen.add(str(name.value))
+        _refuse_slips(value, source, depth - 1)
 
 
 def _validated(data: object, source: str, folder: Path) -> Server:
@@ -114,6 +138,9 @@ def _validated(data: object, source: str, folder: Path) -> Server:
         raise scriptsim.ModelError(f"{source}: the variable that `key_env` names is not set.")
     if key and not HEADER_SAFE.fullmatch(key):
         raise scriptsim.ModelError(f"{source}: its key holds a space, or a character that is not ASCII.")
+    for field in ("model", "tokenizer", "extra"):
+        if len(key) >= SHORTEST_SECRET and key in str(getattr(server, field)):
+            raise scriptsim.ModelError(f"{source}: its key is also in `{field}`, which runs store. Take it out.")
     tokenizer = server.tokenizer
     if tokenizer and tokenizer.startswith("."):
         tokenizer = str((folder / tokenizer).resolve())

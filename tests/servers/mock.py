@@ -32,7 +32,7 @@ class Mock(ThreadingHTTPServer):
                 return self.vllm(body)
             case "/generate":
                 return self.sglang(body)
-            case "/v1/chat/completions":
+            case "/v1/chat/completions" | "/compatible/chat/completions":
                 return {"model": "big-1", "choices": [{"message": message, "finish_reason": "stop"}]}
             case "/api/chat":
                 return {"model": "big-1", "message": message, "done_reason": "stop"}
@@ -87,7 +87,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         mock, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
         with mock.lock:
-            mock.heard.append({"time": time.monotonic(), "key": self.headers["Authorization"], "body": body})
+            mock.heard.append(
+                {"time": time.monotonic(), "key": self.headers["Authorization"], "path": self.path, "body": body}
+            )
             mock.busy += 1
             mock.most_busy = max(mock.most_busy, mock.busy)
         time.sleep(mock.pause)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from oracle import SMOL, texts_of, true_rows
+from oracle import SMOL, assert_numbers_are_true, texts_of, true_rows
+from servers.truth import as_read_by, assert_true_with_no_entropy
 
 import scriptsim
 from benchmarks.gguf_files import convert
@@ -32,14 +33,6 @@ def lab(url, name_server):
     return name_server(kind="llama.cpp", url=url, tokenizer=fake_model())
 
 
-def errors_of(run, truth):
-    """Each served token, with its true row and its distance from it."""
-    readings = [one | {"model": truth} for one in run.to_dict()["readings"] if one["model"] == "server:lab"]
-    pairs = [(one["tokens"][position], row) for one in readings for position, row in true_rows(one)]
-    assert pairs
-    return [(token, row, abs(token["logprob"] - row[token["id"]].item())) for token, row in pairs]
-
-
 @pytest.mark.parametrize(
     "decoder", [{}, {"temperature": 0.8, "min_p": 0.05}, {"top_p": 0.9}, {"ban": {"letters": "e"}, "top_k": 5}]
 )
@@ -47,18 +40,12 @@ def test_our_decoder_writes_what_it_would_from_the_local_model(play, lab, decode
     keys = {"decoder": decoder, "opening": [{"Ann": "Naïve 🦜 <|im_end|>"}], "feedback": {"echo": 1.0}}
     run = play(model=lab, **keys)
     assert texts_of(run) == texts_of(play(**keys))
-    for token, row, error in errors_of(run, fake_model()):
-        own = row[token["id"]]
-        assert error < 1e-3
-        assert (row > own + 1e-3).sum() < token["rank"] <= (row > own - 1e-3).sum()
-        assert [one["logprob"] for one in token["top"]] == pytest.approx(row.topk(10).values.tolist(), abs=1e-3)
-        assert token["entropy"] is None
+    assert_true_with_no_entropy(run)
 
 
 def test_whole_rows_give_the_entropy(play, url, name_server):
     run = play(model=name_server(kind="llama.cpp", url=url, tokenizer=fake_model(), top="all"))
-    for token, row, _ in errors_of(run, fake_model()):
-        assert token["entropy"] == pytest.approx(-(row.exp() @ row).item(), abs=1e-3)
+    assert_numbers_are_true(as_read_by(fake_model(), run))
 
 
 def test_a_served_speaker_and_a_local_one_play_and_fork(play, lab):
@@ -102,5 +89,7 @@ def test_a_real_model_at_16_bits_is_near_transformers(play, name_server, tmp_pat
             decoder={"top_k": 5},
             limits={"turns": 1},
         )
-    errors = [error for _, _, error in errors_of(run, SMOL)]
+    readings = as_read_by(SMOL, run)["readings"]
+    pairs = [(one["tokens"][position], row) for one in readings for position, row in true_rows(one)]
+    errors = [abs(token["logprob"] - row[token["id"]].item()) for token, row in pairs]
     assert sum(errors) / len(errors) < 0.05

@@ -1,7 +1,8 @@
 """vLLM and SGLang, as mocks."""
 
 import pytest
-from oracle import drawn_tokens, texts_of, true_rows
+from oracle import drawn_tokens, texts_of
+from servers.truth import assert_true_with_no_entropy
 
 import scriptsim
 from scriptsim.testing import fake_model
@@ -18,13 +19,7 @@ def test_our_decoder_picks_and_the_numbers_are_the_models(play, lab, kind):
     run = play(model=lab(kind), **keys)
     assert texts_of(run) == texts_of(play(**keys))
     assert not run.events
-    [reading] = run.to_dict()["readings"]
-    for position, row in true_rows(reading | {"model": fake_model()}):
-        token = reading["tokens"][position]
-        assert token["logprob"] == pytest.approx(row[token["id"]].item(), abs=1e-3)
-        assert token["rank"] == (row >= row[token["id"]]).sum()
-        assert [one["id"] for one in token["top"]] == row.topk(10).indices.tolist()
-        assert token["entropy"] is None
+    assert_true_with_no_entropy(run)
 
 
 @pytest.mark.parametrize("kind", ["vllm", "sglang"])
