@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from scriptsim.errors import ModelError, NoRoomError
+from scriptsim.models.checkpoints import has_vocabulary
 from scriptsim.models.protocol import Checkpoint
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def context_of(config: Any) -> int:
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    if not has_vocabulary(checkpoint.folder):
+        raise ModelError(f"{checkpoint.name} has no tokeniser files. Put its tokenizer.json in {checkpoint.folder}.")
     import transformers
 
     with _loading(checkpoint):
@@ -76,7 +79,8 @@ def _loading(checkpoint: Checkpoint) -> Iterator[None]:
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         if "trust_remote_code" in str(error):
             reason = "it needs code of its own, which scriptsim never runs."
-        raise ModelError(f"cannot load the model {checkpoint.name}: {reason}") from error
+        place = "" if str(checkpoint.folder) == checkpoint.name else f" from {checkpoint.folder}"
+        raise ModelError(f"cannot load the model {checkpoint.name}{place}: {reason}") from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:
