@@ -20,6 +20,7 @@ def register_importers(register: scriptsim.Register) -> None:
 def register_exporters(register: scriptsim.Register) -> None:
     register("json", own.JsonExporter)
     register("html", page.Html)
+    register("html-full", page.FullHtml)
     register("csv", tables.TurnsExporter)
     register("csv-tokens", tables.TokensExporter)
     register("markdown", markdown.Markdown)

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar
 
 import scriptsim
+from scriptsim_files import losses
 
 SHOWN = 10  # alternatives
+CHANGES = re.compile(r" \(.*=.*\)$", re.DOTALL)  # a reader that `score` named quotes them, secrets and all
 
 
 class Html(scriptsim.Exporter):
     """A page to send: tokens coloured by probability, alternatives on hover or focus, and a choice of reading."""
 
     suffix = ".html"
+    full: ClassVar[bool] = False
 
     def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
         import jinja2
@@ -24,10 +28,22 @@ class Html(scriptsim.Exporter):
         script, template = ((folder / name).read_text(encoding="utf-8") for name in ("page.js", "page.html.jinja"))
         with run.store.snapshot():
             run = run.store.run(run.id)
-            data = {"turns": [_turn(turn, run) for turn in run.turns], "readings": list(map(_reading, run.readings))}
+            readings = [_reading(reading, full=self.full) for reading in run.readings]
+            data = {"turns": [_turn(turn, run) for turn in run.turns], "readings": readings}
+        if self.full:
+            losses.tell_of_disclosure(run, "html-full")
+        elif readings and (kept := losses.private_parts(run)):
+            losses.note(f"the page leaves out the speakers' {kept}, though its alternatives may hint at them.")
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        page = jinja2.Template(template, autoescape=True).render(run=run, data=data, script=script, digest=digest)
-        file.write(page.encode())
+        page = jinja2.Template(template, autoescape=True)
+        file.write(page.render(run=run, data=data, script=script, digest=digest, full=self.full).encode())
+
+
+class FullHtml(Html):
+    """The same page with each reading whole: personas, secrets, examples and asides too."""
+
+    suffix = ""
+    full = True
 
 
 def _turn(turn: scriptsim.Turn, run: scriptsim.Run) -> dict[str, Any]:
@@ -40,7 +56,7 @@ def _turn(turn: scriptsim.Turn, run: scriptsim.Run) -> dict[str, Any]:
     }
 
 
-def _reading(reading: scriptsim.Reading) -> dict[str, Any]:
+def _reading(reading: scriptsim.Reading, *, full: bool) -> dict[str, Any]:
     """Tokens are lists, which keeps the page small."""
     tokens = [
         [
@@ -49,5 +65,7 @@ def _reading(reading: scriptsim.Reading) -> dict[str, Any]:
             token.decoder and token.decoder.logprob,
         ]
         for token in reading.tokens
+        if full or token.part != "header"
     ]
-    return {"reader": reading.reader, "view": reading.view, "tokens": tokens}
+    reader = reading.reader if full else CHANGES.sub(" (other settings)", reading.reader)
+    return {"reader": reader, "view": reading.view, "tokens": tokens}

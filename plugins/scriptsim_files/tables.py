@@ -94,6 +94,7 @@ class TokensExporter(scriptsim.Exporter):
     """A row for each token of each reading. Those with a `home` of 1 and a `part` of `line` are the script, once."""
 
     def export(self, run: scriptsim.Run, file: BinaryIO) -> None:
+        losses.tell_of_disclosure(run, "csv-tokens")
         columns = (
             "run, reading, model, label, view, position, turn, speaker, author, part, home, id, text, "
             "logprob, rank, entropy, decoder_logprob, kept, ignored_mass"

@@ -12,7 +12,8 @@ def export(
     format: Annotated[
         str | None,
         typer.Option(
-            help="json, html, csv, csv-tokens, markdown, fountain or openai. Default: by --output, else json."
+            help="json, html, html-full, csv, csv-tokens, markdown, fountain or openai. "
+            "Default: by --output, else json."
         ),
     ] = None,
     view: Annotated[str | None, typer.Option(metavar="SPEAKER", help="Only what this speaker knows.")] = None,

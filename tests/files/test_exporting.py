@@ -157,3 +157,20 @@ def test_export_of_a_view_holds_nothing_kept_from_that_speaker(scenario, format)
             == [0, 1]
             == sorted({token["turn"] for token in reading["tokens"]} - {None})
         )
+
+
+@pytest.mark.parametrize("format", ["screenplay", "chatml", "plain"])
+def test_only_the_full_page_holds_personas_and_secrets(play, format, caplog):
+    cast = {"Ann": {"persona": "QQ1", "secret": "QQ2", "examples": ["QQ3"]}, "Bob": {}}
+    run = play(cast=cast, format=format, opening=[{"Ann": "SAID"}], limits={"turns": 0})
+    [run] = scriptsim.score(run, set={"cast.Bob.secret": "QQ4"})
+
+    def held(format):
+        page = exported(run, format).decode()
+        readings = json.loads(re.search(r'json">(.*?)</script>', page)[1])["readings"]
+        read = "".join(token[0] for reading in readings for token in reading["tokens"])
+        assert "SAID" in read
+        return set(re.findall(r"QQ\d", page + read))
+
+    assert not held("html") and "leaves out the speakers' personas and secrets" in caplog.text
+    assert len(held("html-full")) == 4 and "html-full holds the speakers' personas" in caplog.text

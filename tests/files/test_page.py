@@ -36,7 +36,7 @@ def test_page_shows_the_script_its_numbers_and_each_reading(browser, play, tmp_p
         opening=[{"Ann": f"the sea {HOSTILE}"}],
         readers=[fake_model(1)],
     )
-    scriptsim.export(run, path := tmp_path / "run.html")
+    scriptsim.export(run, path := tmp_path / "run.html", "html-full")
     browser.get(path.as_uri())
 
     def texts(selector):
