@@ -11,6 +11,9 @@ from scriptsim_files.messages import lowered
 
 HEADER_KEYS = {"chat_metadata", "user_name", "character_name"}
 PLACEHOLDER = re.compile(r"\{\{(user|char)\}\}|<(user|char|bot)>", re.IGNORECASE)
+UNREAD = {"note_prompt": "author's note", "reasoning": "thought"} | dict.fromkeys(
+    ("image", "media", "file", "files"), "attachment"
+)
 USER, CHARACTER = "user", "character"
 
 
@@ -27,6 +30,8 @@ class SillyTavern(scriptsim.Importer):
         names = _first_names([lowered(record) for _, record in file.records])
         for place, record in file.records:
             message = lowered(record)
+            extras = lowered(message.get("chat_metadata")) | lowered(message.get("extra"))
+            yield from (scriptsim.Skipped(what, place) for key, what in UNREAD.items() if extras.get(key))
             if "mes" not in message and not HEADER_KEYS.isdisjoint(message):
                 continue
             if message.get("is_system") in (True, "true"):

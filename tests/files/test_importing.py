@@ -132,6 +132,11 @@ def test_sillytavern_placeholders_are_filled(bring):
     assert said(chat) + said(swipe) == [("Mab", "Hi, Jo."), ("Jo", "Hi, Mab."), ("Mab", "I am Mab, Jo.")]
 
 
+def test_sillytavern_import_says_what_it_leaves_behind(bring):
+    lines = [{"chat_metadata": {"note_prompt": "x"}}, {"name": "Mab", "mes": "Look.", "extra": {"image": "a.png"}}]
+    assert list(bring("chat.jsonl", "\n".join(map(json.dumps, lines))).skipped) == ["author's note", "attachment"]
+
+
 def test_fountain_lyrics_lose_their_mark(bring):
     [run] = bring("a.fountain", "MAB\n~Row, row\n~your ~ boat\n\n~LA LA\n~LA\n").runs
     assert said(run) == [("MAB", "Row, row\nyour ~ boat"), (None, "LA LA\nLA")]
