@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +11,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from scriptsim.api.documents import Document, plain_scenario
 from scriptsim.errors import FileError
@@ -22,8 +24,9 @@ from scriptsim.plugin.kinds import Importer
 from scriptsim.plugin.options import Fault
 from scriptsim.plugin.registry import registry
 from scriptsim.plugin.uses import Use, use
-from scriptsim.scenario.cards import is_card
+from scriptsim.scenario.cards import Casting, is_card
 from scriptsim.scenario.cast import MAX_CAST, check_name
+from scriptsim.scenario.schema import Scenario
 from scriptsim.scenario.source import Source
 from scriptsim.script.conversations import Conversation, Exported, Said, Skipped
 from scriptsim.script.log import GIVEN, IMPORTED, Entry, Piece, TurnEnded, TurnStarted
@@ -69,11 +72,21 @@ class _Arrival:
 
 
 def import_file(
-    file: str | PathLike[str], *, format: str | None = None, db: DatabasePath = None, progress: OnProgress | None = None
+    file: str | PathLike[str],
+    *,
+    format: str | None = None,
+    cards: Sequence[str | PathLike[str]] = (),
+    person: str | None = None,
+    db: DatabasePath = None,
+    progress: OnProgress | None = None,
 ) -> Imported:
-    """Store each conversation as a run. Several from one file become one sweep, and their branches forks."""
+    """Store each conversation as a run. Several from one file become one sweep, and their branches forks.
+
+    With character `cards`, or the speaker that a `person` plays, each is set up as a chat to carry on.
+    """
     path, store, result = Path(file), Store(db), Imported()
-    arrivals = [arrival for one in _files(path) for arrival in _Reader(one, result).arrivals(path, format)]
+    casting = Casting([fspath(card) for card in cards], person) if cards or person else None
+    arrivals = [arrival for one in _files(path) for arrival in _Reader(one, result, casting).arrivals(path, format)]
     if not arrivals:
         raise FileError("\n  skipped ".join([f"{path.name}: it holds no conversation.", *result.omissions()]))
     sizes, ids, sweeps = Counter(one.group for one in arrivals), dict[object, int](), dict[object, int]()
@@ -124,15 +137,18 @@ def _importers(name: str | None) -> list[Use[Importer]]:
 
 def _is_no_conversation(path: Path) -> FileError:
     if is_card(path):
-        return FileError(f"{path.name} is a character card, not a conversation. Try: scriptsim play {path}")
+        return FileError(
+            f"{path.name} is a character card, not a conversation. Give it as --card with a chat, or try: "
+            f"scriptsim play {shlex.quote(str(path))}"
+        )
     return FileError(f"{path.name}: no importer recognises it. `scriptsim plugins` lists them; --format names one.")
 
 
 class _Reader:
     """Finds and checks all that one file holds, before anything is stored."""
 
-    def __init__(self, file: IncomingFile, result: Imported) -> None:
-        self._file, self._result = file, result
+    def __init__(self, file: IncomingFile, result: Imported, casting: Casting | None) -> None:
+        self._file, self._result, self._casting = file, result, casting
         self._casts: dict[Conversation, list[str | None]] = {}
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._versions = {"scriptsim": metadata.version("scriptsim")}
@@ -162,6 +178,8 @@ class _Reader:
                 self._result.skipped["conversation with no turns"].append(thing.name)
 
     def _exported(self, found: Exported) -> _Arrival:
+        if self._casting:
+            self._file.refuse(found.place, "an exported run has its own cast, so it takes no --card or --as.")
         try:
             document = Document.checked(found.document)
             whole = document.whole()
@@ -177,14 +195,22 @@ class _Reader:
                 check_name(speaker or "")
             if len(cast) > MAX_CAST:
                 raise Fault(f"it has {len(cast):,} speakers, and {MAX_CAST:,} is the most. Split it.")
+            scenario = self._scenario(found)
         except Fault as fault:
             self._file.refuse(found.name, str(fault))
         number = len(self._casts)
-        return _Arrival(lambda: self._whole(found, number), found, found.parent, None if found.parent else IMPORTED)
+        group = None if found.parent else IMPORTED
+        return _Arrival(lambda: self._whole(found, scenario, number), found, found.parent, group)
 
-    def _whole(self, found: Conversation, number: int) -> WholeRun:
+    def _scenario(self, found: Conversation) -> dict[str, Any]:
         speakers = [name and _mended(name) for name in self._casts[found]]
-        scenario = plain_scenario(_mended(found.name or self._file.stem), speakers, _mended(found.setting))
+        plain = plain_scenario(_mended(found.name or self._file.stem), speakers, _mended(found.setting))
+        if self._casting is None:
+            return plain
+        chat = self._casting.scenario(list(plain["cast"]), plain["setting"])
+        return Scenario.parse(chat | {"name": plain["name"]}).to_json()
+
+    def _whole(self, found: Conversation, scenario: dict[str, Any], number: int) -> WholeRun:
         cast = list(scenario["cast"])
         turns = [_turn(index, said, cast) for index, said in enumerate(found.turns, found.shared)]
         columns = {

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,13 @@ def import_file(
     format: Annotated[
         str | None, typer.Option(help="An importer from `scriptsim plugins`. Default: recognise it.")
     ] = None,
+    cards: Annotated[
+        list[str] | None,
+        typer.Option("--card", metavar="[SPEAKER=]FILE", help="A speaker's character card. Repeatable."),
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option("--as", metavar="SPEAKER", help="Who you are. Default: the one with no card.")
+    ] = None,
     plugins: Plugins = None,
     as_json: AsJson = False,
     db: Database = None,
@@ -25,20 +33,23 @@ def import_file(
     """Store a file's conversations as runs. No model is loaded."""
     from scriptsim.cli import output
 
-    runs = bring_in(file, format, db)
+    runs = bring_in(file, format, db, cards or (), person)
     for run in runs if as_json else ():
         output.print_json(run.to_dict())
     if not runs[0].readings:
         output.tell(f"To see it as a model does: scriptsim score {runs[0].id}{' --sweep' * bool(runs[0].sweep)}")
+        output.tell(f"To carry it on: scriptsim play {runs[0].id}{'' if cards or person else ' --as SPEAKER'}")
 
 
-def bring_in(file: Path, format: str | None, db: Path | None) -> list[Run]:
+def bring_in(
+    file: Path, format: str | None, db: Path | None, cards: Sequence[str] = (), person: str | None = None
+) -> list[Run]:
     from scriptsim.api import importing
     from scriptsim.cli import output
     from scriptsim.cli.progress import Bar
 
     with Bar("Importing", "conversations") as bar:
-        done = importing.import_file(file, format=format, db=db, progress=bar.show)
+        done = importing.import_file(file, format=format, cards=cards, person=person, db=db, progress=bar.show)
     counts = {"conversation": len(done.runs) - done.forks, "fork": done.forks, "turn": done.turns}
     read = ", ".join(output.counted(count, what) for what, count in counts.items() if count)
     ids = f"run {done.runs[0].id}" if len(done.runs) == 1 else f"runs {done.runs[0].id} to {done.runs[-1].id}"

@@ -2,11 +2,16 @@ from typing import Annotated
 
 import typer
 
-from scriptsim.cli.options import Changes, Database, Plugins, ScenarioName, Seed
+from scriptsim.cli.options import Changes, Database, Plugins, Seed
 
 
 def play(
-    scenario: ScenarioName,
+    what: Annotated[
+        str,
+        typer.Argument(
+            metavar="SCENARIO|RUN", help="A YAML file, a character card, a bundled name, or a run to carry on."
+        ),
+    ],
     speaker: Annotated[str | None, typer.Option("--as", metavar="SPEAKER", help="Write this speaker's lines.")] = None,
     seed: Seed = None,
     changes: Changes = None,
@@ -17,8 +22,11 @@ def play(
     from scriptsim.scenario.loading import parse_assignments
     from scriptsim.store.store import Store
     from scriptsim.tui.app import ScriptsimApp
-    from scriptsim.tui.beginnings import new_scene, one_scene
+    from scriptsim.tui.beginnings import new_scene, one_scene, playing_on
 
-    loaded = one_scene(scenario, seed, parse_assignments(changes or []), speaker)
-    store = Store(db)
-    ScriptsimApp(store, beginning=new_scene(loaded, store)).take_terminal()
+    assignments, store = parse_assignments(changes or []), Store(db)
+    if what.isdecimal() or what.casefold() == "last":
+        beginning = playing_on(store.run(what), seed, assignments, speaker)
+    else:
+        beginning = new_scene(one_scene(what, seed, assignments, speaker), store)
+    ScriptsimApp(store, beginning=beginning).take_terminal()

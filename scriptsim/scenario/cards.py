@@ -6,7 +6,7 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,21 @@ from typing import Any
 from scriptsim.errors import FileError
 from scriptsim.files.disk import decoded, read_bytes, read_text, unzipped
 from scriptsim.files.json_values import json_values
-from scriptsim.plugin.options import Fault
+from scriptsim.plugin.options import Fault, match_name
 from scriptsim.scenario.source import beside
 from scriptsim.script.display import printable
+from scriptsim.script.log import HUMAN
 
 SUFFIXES = (".png", ".charx", ".json")
 MAX_BYTES = 50_000_000
 MAX_PIXELS = 50_000_000
 USER = "User"
+CHAT_TURNS = 10_000
+CHAT: dict[str, Any] = {
+    "format": "chatml",
+    "decoder": {"min_p": 0.1, "temperature": 0.8, "min_tokens": 4},
+    "limits": {"tokens_per_turn": 120},
+}
 CARD_KEYS = {"spec", "first_mes", "personality", "mes_example", "char_name"}
 OLD_NAMES = {
     "char_name": "name",
@@ -56,6 +63,15 @@ class Card:
     @property
     def name(self) -> str:
         return " ".join(self._raw("nickname").split() or self._raw("name").split())
+
+    def speaker_among(self, speakers: Sequence[str], wanted: str) -> str:
+        if wanted:
+            return match_name("speaker", wanted, speakers)
+        names = {self.name.casefold(), " ".join(self._raw("name").split()).casefold()}
+        for speaker in speakers:
+            if speaker.casefold() in names:
+                return speaker
+        raise Fault(f"{self.name} is none of its speakers: {', '.join(speakers)}. Use --card SPEAKER={self.file}")
 
     def member(self, char: str, user: str) -> dict[str, Any]:
         personality = self.text("personality", char, user)
@@ -102,15 +118,39 @@ def scenario_of(path: Path) -> dict[str, Any]:
     card.tell_unused({})
     char, user = card.name, USER if card.name.casefold() != USER.casefold() else "Visitor"
     greeting = card.text("first_mes", char, user)
-    return {
+    return CHAT | {
         "name": char,
-        "format": "chatml",
         "setting": card.text("scenario", char, user),
         "cast": {user: {}, char: card.member(char, user)},
         "opening": [{char: greeting}] if greeting else [],
-        "decoder": {"min_p": 0.1, "temperature": 0.8, "min_tokens": 4},
-        "limits": {"tokens_per_turn": 120},
     }
+
+
+class Casting:
+    """Makes imported conversations into chats between cards, each `FILE` or `SPEAKER=FILE`, and a person."""
+
+    def __init__(self, files: Sequence[str], person: str | None) -> None:
+        self._person = person
+        self._cards: list[tuple[str, Card]] = []
+        for given in files:
+            speaker, _, file = given.partition("=") if "=" in given and not Path(given).exists() else ("", "", given)
+            card = read_card(Path(file))
+            card.tell_unused({})
+            self._cards.append((speaker, card))
+
+    def scenario(self, speakers: Sequence[str], setting: str) -> dict[str, Any]:
+        cards = {card.speaker_among(speakers, wanted): card for wanted, card in self._cards}
+        others = [name for name in speakers if name not in cards] or [self._person or USER]
+        if len(others) > 1 and self._person is None:
+            raise Fault(f"which of {', '.join(others)} are you? Say so with --as.")
+        person = match_name("speaker without a card", self._person or others[0], others)
+        cast = {name: cards[name].member(name, person) if name in cards else {} for name in (*speakers, *others)}
+        settings = (card.text("scenario", name, person) for name, card in cards.items())
+        return CHAT | {
+            "setting": "\n\n".join(dict.fromkeys(filter(None, [setting, *settings]))),
+            "cast": cast | {person: {"author": HUMAN}},
+            "limits": CHAT["limits"] | {"turns": CHAT_TURNS},
+        }
 
 
 def with_cards(cast: dict[str, Any], folder: Path) -> dict[str, Any]:

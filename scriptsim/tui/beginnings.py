@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from scriptsim.scenario.schema import Scenario
 
 MORE_TURNS = 8
-CHAT_TURNS = 10_000
+CONVERSATIONS = (".jsonl", ".zip", ".csv", ".fountain")
 
 
 class Choice(NamedTuple):
@@ -41,10 +42,12 @@ class Beginning:
 
 def one_scene(name: ScenarioLike, seed: int | None, changes: Mapping[str, Any], speaker: str | None) -> Scenario:
     """Load a scenario to play live, with a person as the author of `speaker`."""
-    from scriptsim.scenario.cards import is_card
+    from scriptsim.scenario.cards import CHAT_TURNS, is_card
     from scriptsim.scenario.keys import join_key
     from scriptsim.scenario.loading import load
 
+    if isinstance(name, str) and name.casefold().endswith(CONVERSATIONS):
+        raise ScenarioError(f"{name} is no scenario. Bring it in first: scriptsim import {shlex.quote(name)}")
     casting = {} if speaker is None else {join_key("cast", speaker, "author"): HUMAN}
     scenario = load(name, seed=seed, set={**changes, **casting})
     if speaker is None and isinstance(name, str) and is_card(Path(name)):  # its first speaker is the person
@@ -72,13 +75,34 @@ def new_scene(scenario: Scenario | str, store: Store) -> Beginning:
     return Beginning(f"Starting {name}", lambda: _stage().start(scenario, db=store.path))
 
 
-def playing_on(run: Run) -> Beginning:
-    """Resume an unfinished run. A finished one is forked at its end, with room for more turns."""
-    if run.status == "finished":
-        played = 0 if run.imported else max(run.turn_count - len(run.scenario.get("opening", ())), 0)
-        more = {"limits.turns": played + MORE_TURNS}
-        return _fork(run, run.turn_count, lambda: _stage().fork(run.id, run.turn_count, set=more, db=run.store.path))
-    return Beginning(f"Resuming run {run.id}", lambda: _stage().resume(run.id, db=run.store.path))
+def playing_on(
+    run: Run, seed: int | None = None, changes: Mapping[str, Any] | None = None, speaker: str | None = None
+) -> Beginning:
+    """Resume an unfinished run. One that has finished, or is to change, is forked at its end with room for more."""
+    from scriptsim.scenario.cards import CHAT, CHAT_TURNS
+    from scriptsim.scenario.keys import join_key
+
+    scenario, more = run.scenario, dict[str, Any]()
+    people = [name.casefold() for name, member in scenario["cast"].items() if member.get("author") == HUMAN]
+    if speaker and speaker.casefold() not in people:
+        more[join_key("cast", speaker, "author")] = HUMAN
+        if run.imported and not scenario["decoder"]:
+            more["decoder"] = CHAT["decoder"]
+    if run.status != "finished" and seed is None and not (more or changes):
+        return Beginning(f"Resuming run {run.id}", lambda: _stage().resume(run.id, db=run.store.path))
+    last = run.turns_between(max(run.turn_count - 1, 0), run.turn_count)
+    end = run.turn_count - sum(turn.ended_by is None or bool(people and not turn.text) for turn in last)  # never said
+    played = 0 if run.imported else max(end - len(scenario.get("opening", ())), 0)
+    limit = max(played + MORE_TURNS, CHAT_TURNS if people or speaker else 0)
+    if limit > (was := scenario["limits"]["turns"]) or (limit < was and run.status == "finished"):
+        more["limits.turns"] = limit
+    more |= changes or {}
+    if speaker or changes:  # a mistake is better told before the screen opens
+        from scriptsim.api.plans import stored_scenario
+        from scriptsim.scenario.loading import load
+
+        load(stored_scenario(run, scenario | {"sweep": {}}), set=more)
+    return _fork(run, end, lambda: _stage().fork(run.id, end, seed=seed, set=more, db=run.store.path))
 
 
 def line_again(run: Run, turn: int) -> Beginning:

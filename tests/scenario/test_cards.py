@@ -9,7 +9,7 @@ from PIL import Image, PngImagePlugin
 
 import scriptsim
 from scriptsim.scenario import cards
-from scriptsim.tui.beginnings import one_scene
+from scriptsim.tui.beginnings import one_scene, playing_on
 
 FIELDS = {
     "name": "Mäb",
@@ -64,6 +64,37 @@ def test_card_stands_for_a_scenario(name, tmp_path, scenario, caplog):
 def test_playing_a_card_gives_the_person_the_other_part(tmp_path):
     png(path := tmp_path / "mab.png", chara=V2)
     assert one_scene(str(path), None, {}, None).cast["User"].author == "human"
+
+
+def chat(path, *names):
+    lines = [{"name": name, "is_user": name == "Jo", "mes": "the sea", "swipes": ["gold"]} for name in names]
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return path
+
+
+def test_imported_chat_and_its_swipes_carry_on_with_the_card_and_the_person(tmp_path, scenario):
+    png(card := tmp_path / "mab.png", chara=V2)
+    runs = scriptsim.import_file(chat(tmp_path / "a.jsonl", "MÄB", "Jo"), cards=[card]).runs
+    for run, said in ((runs[0], "the sea"), (runs[1], "gold")):
+        with playing_on(run, changes={"model": scenario()["model"]}).open() as stage:
+            while len(stage.turns) < 5:
+                stage.step(lambda question: f"I am {question.speaker}")
+        assert [turn.speaker for turn in stage.turns[:4]] == ["MÄB", "Jo"] * 2
+        assert (stage.turns[0].text, stage.turns[3].text) == (said, "I am Jo")
+        assert "Jo visits.\n\nMÄB keeps bees. MÄB likes Jo." in stage.run.home(stage.run.turns[2]).text
+
+
+def test_import_asks_whose_the_card_is_and_who_the_person_is(tmp_path):
+    png(card := tmp_path / "mab.png", chara=V2)
+    path = chat(tmp_path / "a.jsonl", "Bea", "Cy", "Jo")
+    for given, message in ((card, "--card SPEAKER=mab.png"), (f"bea={card}", "which of Cy, Jo are you")):
+        with pytest.raises(scriptsim.FileError, match=message):
+            scriptsim.import_file(path, cards=[given])
+    cast = scriptsim.import_file(path, cards=[f"bea={card}"], person="jo").runs[0].scenario["cast"]
+    assert [member["author"] for member in cast.values()] == ["model", "model", "human"]
+    assert "Bea likes Jo" in cast["Bea"]["persona"]
+    with pytest.raises(scriptsim.ScenarioError, match="scriptsim import"):
+        one_scene(str(path), None, {}, None)
 
 
 def test_card_is_a_member_of_a_cast(tmp_path):

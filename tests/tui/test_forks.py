@@ -1,3 +1,4 @@
+import pytest
 from tui.driving import text_of
 
 import scriptsim
@@ -118,3 +119,19 @@ def test_a_fork_from_another_tokenisation_keeps_the_text_before_it(play):
 
 async def _id_of(line, spelling):
     return line.vocabulary.token_bytes.index(spelling)
+
+
+@pytest.mark.parametrize("end", [scriptsim.Stage.stop, scriptsim.Stage.close])
+def test_a_person_takes_a_part_in_a_stored_run_for_as_long_as_they_like(scenario, end):
+    with scriptsim.Stage.start(scenario()) as stage:
+        stage.say("Ann", "the sea")
+        end(stage)
+    with beginnings.playing_on(stage.run, 5, {"decoder.top_k": 2}, "bob").open() as fork:
+        fork.step(lambda question: "gold")
+        assert [turn.text for turn in fork.turns] == ["the sea", "gold"]
+        assert (fork.run.seed, fork.run.condition["decoder.top_k"], fork.scenario.limits.turns) == (5, 2, 10_000)
+        fork.stop()
+    with beginnings.playing_on(fork.run).open() as again:
+        assert again.scenario.limits.turns == 10_000
+    with pytest.raises(scriptsim.ScenarioError, match="Bob"):
+        beginnings.playing_on(fork.run, speaker="Bobb")
