@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+SLOW_SECONDS = 2.0
+
 
 class Director:
     """Carries out orders. Between them it adds a token whenever `pace` gives the seconds that one should take."""
@@ -28,6 +30,7 @@ class Director:
         self._node, self._pace, self._changed = node, pace, changed
         self._orders: deque[tuple[Callable[[Stage], Any], Callable[[Any], object] | None]] = deque()
         self._woken = asyncio.Event()
+        self.slow = False  # whether a token is long in coming, as when a long script must first be read
 
     @property
     def busy(self) -> bool:
@@ -51,12 +54,20 @@ class Director:
                 await self._woken.wait()
             else:
                 due = time.monotonic() + seconds
-                await attempt(self._node, lambda: add_token(self.stage))
-                self._changed()
+                notice = asyncio.get_running_loop().call_later(SLOW_SECONDS, self._tell, True)
+                try:
+                    await attempt(self._node, lambda: add_token(self.stage))
+                finally:
+                    notice.cancel()
+                self._tell(False)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(due - time.monotonic()):
                         await self._woken.wait()
         self._orders.clear()
+
+    def _tell(self, slow: bool) -> None:
+        self.slow = slow
+        self._changed()
 
     async def _obey(self, action: Callable[[Stage], T], then: Callable[[T], object] | None) -> None:
         done = await attempt(self._node, lambda: action(self.stage))

@@ -1,11 +1,12 @@
 import threading
 
 import pytest
+from textual import events
 from tui.driving import text_of
 
 import scriptsim
 from scriptsim.store.store import Store
-from scriptsim.tui import beginnings
+from scriptsim.tui import beginnings, director
 from scriptsim.tui.screens.alternatives import Alternatives
 from scriptsim.tui.screens.cast import Cast
 from scriptsim.tui.screens.choose import Choose
@@ -202,3 +203,24 @@ async def test_loading_can_be_cancelled_and_never_blocks_the_keys(using, scenari
         loaded.set()
         await user.until(lambda: [run.status for run in Store(db).runs()] == ["interrupted"])
         assert isinstance(user.screen, LibraryScreen)
+
+
+async def test_a_pasted_line_keeps_all_its_rows(live):
+    async with live("Ann") as user:
+        await user.see("your turn")
+        user.app.post_message(events.Paste("the\r\n\r\nsea"))
+        await user.see("the↵↵sea")
+        await user.press("ctrl+j")
+        await user.enter("gold")
+        await user.until(lambda: len(user.screen.stage.turns) > 1)
+        assert user.screen.stage.turns[0].text == "the\n\nsea\ngold"
+
+
+async def test_a_slow_token_is_announced(live, monkeypatch):
+    done, add_token = threading.Event(), director.add_token
+    monkeypatch.setattr(director, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(director, "add_token", lambda stage: done.wait(60) and add_token(stage))
+    async with live("Ann") as user:
+        await user.see("… reading")
+        done.set()
+        await user.see("your turn")

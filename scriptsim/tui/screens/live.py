@@ -43,6 +43,7 @@ class LiveScreen(ReplayScreen):
         Binding("equals_sign", "settings", "Set", tooltip="Change the decoder, feedback or limits"),
         Binding("a", "again", "Again", tooltip="Ask for this line again, as a fork"),
         Binding("full_stop", "one_token", "One token", show=False, tooltip="Add one, and pause"),
+        Binding("P", "panel", "Panel", show=False, tooltip="Look inside the model. Tab goes there, to pick a row"),
         Binding("X", "finish", "End the scene", show=False),
         Binding("d", "compare", "Compare", tooltip="This run beside another"),
         Binding("R", "play_on", "Play on", tooltip="Resume the run; if it has finished, fork its end"),
@@ -68,6 +69,8 @@ class LiveScreen(ReplayScreen):
             return super().state
         if self.stage.question:
             return "✎ your turn"
+        if self.director.slow:
+            return "… reading"
         return "‖ paused" if self.paused or self.composer.display else "● live"
 
     def compose_below(self) -> ComposeResult:

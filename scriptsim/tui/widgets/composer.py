@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import HorizontalGroup, VerticalGroup
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from scriptsim.api.stage import Stage
 
 CARRY_ON = "\\"
+NEWLINE = "↵"
 NOBODY = ""  # no speaker or author can have this name
 HINT = "Write the line. End it with \\ to let the model carry on."
 
@@ -51,6 +53,18 @@ class Writing:
             stage.end_turn()
 
 
+class LineInput(Input):
+    """One row, in which a mark stands for each newline. Textual's own drops all but the first row of a paste."""
+
+    BINDINGS = [Binding("ctrl+j,shift+enter", "newline", "New row", key_display="^j")]
+
+    def action_newline(self) -> None:
+        self.insert_text_at_cursor(NEWLINE)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = NEWLINE.join(event.text.splitlines())
+
+
 class Composer(VerticalGroup):
     BINDINGS = [
         Binding("escape", "close", "Cancel"),
@@ -75,7 +89,7 @@ class Composer(VerticalGroup):
         self._to = _select("to", [("everyone", NOBODY), *((f"{label} only", name) for label, name in names)])
         carriers = [(f"{wording.one_line(author)} carries on", author) for author in authors]
         self._then = _select("then", [("the line ends", NOBODY), *carriers])
-        self._input = Input(placeholder=HINT, compact=True, select_on_focus=False)
+        self._input = LineInput(placeholder=HINT, compact=True, select_on_focus=False)
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup():
@@ -110,7 +124,7 @@ class Composer(VerticalGroup):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         speaker, to, then = (str(select.value) or None for select in (self._speaker, self._to, self._then))
-        text = event.value
+        text = event.value.replace(NEWLINE, "\n")
         if text.endswith(CARRY_ON):
             text, then = text.removesuffix(CARRY_ON), then or MODEL
         if not (text or then):
