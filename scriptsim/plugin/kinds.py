@@ -51,6 +51,13 @@ class Plugin(Options):
     def check(self, scenario: Scenario) -> None:
         """Raise ValueError if the options make no sense in this scenario. It is called before any model loads."""
 
+    if not TYPE_CHECKING:  # or type checkers would accept any name
+
+        def __setattr__(self, name, value):
+            if not name.startswith("_"):
+                raise AttributeError(f"a change to `{name}` would be lost on resume. Use `note`, `set` or `observe`")
+            super().__setattr__(name, value)
+
 
 class Roles(Plugin):
     """Decides who writes whose line. In a list of roles, each is given what the one before it decided."""

@@ -1,8 +1,6 @@
 """Find plugins, through entry points or in single files, and look them up by kind and name."""
 
-import difflib
 import importlib.util
-import inspect
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,9 +16,8 @@ from scriptsim import hookspecs
 from scriptsim.errors import PluginError, unknown
 from scriptsim.plugin import kinds
 from scriptsim.plugin.calling import blamed_on
-from scriptsim.plugin.options import Fault, Options
-
-NEAR_MISS = 0.85
+from scriptsim.plugin.mistakes import mistakes
+from scriptsim.plugin.options import Fault
 
 
 @dataclass(frozen=True)
@@ -174,29 +171,9 @@ class Registry:
 
 def _offer(offers: list[Registered], kind: Kind, source: str, version: str, name: str, cls: type) -> None:
     offer = Registered(kind, name, cls, source, version)
-    if not (inspect.isclass(cls) and issubclass(cls, kind.base)):
-        raise PluginError(f"{offer} must be a subclass of scriptsim.{kind.base.__name__}.")
-    if inspect.isabstract(cls):
-        raise PluginError(f"{offer} lacks the method {', '.join(sorted(cls.__abstractmethods__))}.")
-    _check_methods(offer)
+    for mistake in mistakes(cls, kind.base):
+        raise PluginError(f"{offer} {mistake}")
     offers.append(offer)
-
-
-def _check_methods(offer: Registered) -> None:
-    """Refuse a method that looks meant for scriptsim to call, but never would be."""
-    base = offer.kind.base
-    called = [name for name in _public_methods(base) if not hasattr(Options, name)]
-    for name in _public_methods(offer.cls):
-        if name == "observe" and name not in called:
-            raise PluginError(f"{offer} has `observe`, which only decoder steps, feedback and measures are offered.")
-        unused = [other for other in called if getattr(offer.cls, other) is getattr(base, other)]
-        if not hasattr(base, name) and (meant := difflib.get_close_matches(name, unused, 1, NEAR_MISS)):
-            raise PluginError(f"{offer} has a method `{name}`, which nothing calls. Did you mean `{meant[0]}`?")
-
-
-def _public_methods(cls: type) -> list[str]:
-    found = (item for owner in cls.__mro__ for item in vars(owner).items())
-    return [name for name, value in found if inspect.isfunction(value) and not name.startswith("_")]
 
 
 @cache

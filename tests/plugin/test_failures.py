@@ -132,10 +132,40 @@ def test_plugin_reads_the_model_before_each_token(play, plug):
     assert {(token.author, token.entropy > 3.2) for token in line} == {("model", True), ("small", False)}
 
 
-@pytest.mark.parametrize(("method", "message"), [("autor", "Did you mean `author`"), ("observe", "only decoder steps")])
-def test_method_that_nothing_would_call_is_refused(plug, method, message):
+async def awaited(self, scenario): ...
+
+
+@pytest.mark.filterwarnings("ignore:Field name")
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"autor": lambda *_: None}, "Did you mean `author`"),
+        ({"observe": lambda *_: None}, "only decoder steps"),
+        ({"apply": lambda *_: None}, "nothing calls. Roles has: assign, author"),
+        ({"check": awaited}, "never awaited"),
+        ({"author": lambda self, scene: None}, r"needs `author\(self, scene, assigned\)`"),
+        ({"steer": lambda self, line, logits: None}, r"needs `steer\(self, logits, line\)`"),
+        ({"__init__": lambda self: None}, "Declare options as fields"),
+        ({"__annotations__": {"author": str}}, "hides Roles.author"),
+        ({"needs": "owm"}, "Choose from: own"),
+    ],
+)
+def test_class_that_could_not_work_is_refused(plug, body, message):
     with pytest.raises(scriptsim.PluginError, match=message):
-        plug("roles", mine=type("Mine", (scriptsim.Roles,), {method: lambda *_: None}))
+        plug("roles", mine=type("Mine", (scriptsim.Roles,), body))
+
+
+def test_option_cannot_serve_as_state(plug, play):
+    class Counting(scriptsim.Roles):
+        count: int = 0
+
+        def author(self, scene, assigned):
+            self.count += 1
+            return assigned
+
+    plug("roles", counting=Counting)
+    with pytest.raises(scriptsim.PluginError, match="`count` would be lost on resume"):
+        play(roles="counting")
 
 
 def test_missing_await_is_suspected(plug, play):
