@@ -33,4 +33,5 @@ def plugin(name: Name, kind: Annotated[Kind, typer.Option(help="What the plugin 
     from scriptsim.kit.scaffolds import new_plugin
 
     registered, folder = new_plugin(name, kind.value), shlex.quote(str(name))
-    print(f"Wrote {name}. Next: pip install --editable {folder} && pytest {folder} && scriptsim plugins {registered}")
+    steps = [f"pip install --editable {folder} pytest", f"pytest {folder}", f"scriptsim plugins {registered}"]
+    print(f"Wrote {name}. Next: {' && '.join(steps)}")

@@ -31,7 +31,7 @@ def test_new_plugin_of_each_kind_installs_is_listed_and_passes_its_tests(cli, tm
     python("pip", "install", "--no-index", "--no-build-isolation", "--target", "site", *folders)
     listed = python("scriptsim", "plugins")
     assert all(f"scriptsim_my_{kind}" in listed for kind in KINDS)
-    assert "5 passed" in python("pytest", *folders)
+    assert "10 passed" in python("pytest", *folders)
 
 
 def test_new_scenario_plays_and_is_never_overwritten(cli, tmp_path, monkeypatch):
