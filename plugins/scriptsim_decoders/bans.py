@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 import scriptsim
 from scriptsim_decoders import rows, spelling
+from scriptsim_decoders.penalties import Nats
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -59,7 +60,7 @@ class Bias(scriptsim.DecoderStep):
     the share of the bias that it brings the word to.
     """
 
-    words: Annotated[dict[Phrase, Annotated[float, Field(ge=-1e4, le=1e4)]], Field(min_length=1)]
+    words: Annotated[dict[Phrase, Nats], Field(min_length=1)]
     """Nats, by word or phrase. `bias: {sea: 2}` will do."""
 
     needs = "own"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, PositiveInt, PrivateAttr
@@ -85,9 +85,11 @@ class Dry(scriptsim.DecoderStep):
     """What each further token multiplies it by."""
     allowed_length: PositiveInt = 2
     """Shorter repeats are free to grow."""
+    window: PositiveInt = 4096
+    """How many tokens back a repeat is looked for."""
 
     _history: list[int | None] = PrivateAttr(default_factory=list)
-    _places: dict[int, list[int]] = PrivateAttr(default_factory=dict)
+    _places: dict[int, deque[int]] = PrivateAttr(default_factory=dict)
     _repeats: dict[int, int] = PrivateAttr(default_factory=dict)  # by the place that follows each: its length
 
     needs = "own"
@@ -97,7 +99,9 @@ class Dry(scriptsim.DecoderStep):
             self._history.append(None)
             self._repeats = {}
             return
-        places, repeats = self._places.setdefault(token.id, []), self._repeats
+        places, repeats = self._places.setdefault(token.id, deque()), self._repeats
+        while places and places[0] < len(self._history) - self.window:
+            places.popleft()
         self._repeats = {place + 1: repeats.get(place, 0) + 1 for place in places}
         places.append(len(self._history))
         self._history.append(token.id)

@@ -16,6 +16,8 @@ import scriptsim
 from scriptsim_decoders import rows
 
 Breadth = Annotated[int, Field(ge=1, le=256)]
+Picks = list[tuple[int, scriptsim.DecoderNumbers | None]]
+BASIS_TOKENS = 256  # how far back a plan checks that the reading is the one it was made for
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Searching(scriptsim.Author):
     def merit(self, candidate: Candidate) -> float:
         return candidate.logprob / (len(candidate.tokens) if self.by == "mean" else 1)
 
-    async def _plan(self, line: scriptsim.Line) -> list[scriptsim.Pick]:
+    async def _plan(self, line: scriptsim.Line) -> Picks:
         ranked = sorted(await self.search(line), key=self.merit, reverse=True)
         winner = ranked[0]
         start = len(winner.branch.tokens) - len(winner.tokens)
@@ -65,11 +67,11 @@ class Searching(scriptsim.Author):
             }
             for one in ranked
         ]
-        basis = self._basis(line, winner.branch.tokens[:start])
+        basis = self._basis(line, winner.branch.tokens, start)
         line.note("candidates", candidates=candidates, picks=picks, position=start, basis=basis)
         return picks
 
-    def _planned(self, line: scriptsim.Line) -> list[scriptsim.Pick]:
+    def _planned(self, line: scriptsim.Line) -> Picks:
         """What is left of the plan, unless a fork, a change or another author has come between."""
         plan = next(line.notes("candidates"), None)
         if plan is None or plan.turn != line.turn.index or plan.by != line.author:
@@ -77,13 +79,14 @@ class Searching(scriptsim.Author):
         start, picks = plan.data["position"], plan.data["picks"]
         done = [token.id for token in line.tokens[start:]]
         followed = done == [id for id, _ in picks[: len(done)]] and line.turn.length == (plan.token or 0) + len(done)
-        if not followed or plan.data["basis"] != self._basis(line, line.tokens[:start]):
+        if not followed or plan.data["basis"] != self._basis(line, line.tokens, start):
             return []
         return [(id, numbers and scriptsim.DecoderNumbers(*numbers)) for id, numbers in picks[len(done) :]]
 
-    def _basis(self, line: scriptsim.Line, before: Sequence[scriptsim.Token]) -> int:
+    def _basis(self, line: scriptsim.Line, tokens: Sequence[scriptsim.Token], start: int) -> int:
         settings = (line.seed, self.model_dump(), line.setting("decoder"), line.setting("feedback"), line.limit)
-        return zlib.crc32(repr((settings, [token.id for token in before])).encode())
+        before = [token.id for token in tokens[max(start - BASIS_TOKENS, 0) : start]]
+        return zlib.crc32(repr((settings, line.header, before)).encode())
 
 
 class BestOf(Searching):

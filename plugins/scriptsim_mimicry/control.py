@@ -41,9 +41,8 @@ class Thermostat(scriptsim.Feedback):
         if value is None or not _is_number(now):
             return
         wanted = now + self.rate * (self.target - value)
-        wanted = min(
-            max(wanted, wanted if self.low is None else self.low), float("inf") if self.high is None else self.high
-        )
+        wanted = wanted if self.low is None else max(wanted, self.low)
+        wanted = wanted if self.high is None else min(wanted, self.high)
         shared = self.setting.startswith("limits.")
         key = self.setting if shared else f"{scriptsim.join_key('cast', line.speaker)}.{self.setting}"
         for _ in range(HALVINGS):  # a move that leaves the setting's own range is shortened

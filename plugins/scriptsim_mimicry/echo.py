@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from pydantic import Field, PositiveInt, PrivateAttr
+from pydantic import PositiveInt, PrivateAttr
 
 import scriptsim
-from scriptsim_mimicry.owned import Owned
+from scriptsim_mimicry.nudge import Nats
+from scriptsim_mimicry.owned import Owned, folded_words
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -31,36 +31,40 @@ class EchoMeasure(Owned):
 
     def observe(self, turn: scriptsim.Turn) -> None:
         owners, owner = self._owners, self.owner(turn)
-        for _, phrase in self._phrases(scriptsim.words(turn.text)):
+        for phrase in self._phrases(turn):
             owners.setdefault(phrase, set()).add(owner)
 
     def measure(self, scene: scriptsim.Scene, turn: scriptsim.Turn) -> dict[str, float]:
-        line, owner = scriptsim.words(turn.text), self.owner(turn)
-        own = self._echoed(line, lambda owners: owner in owners)
-        others = self._echoed(line, lambda owners: bool(owners - {owner}))
-        return self.named({"echo": len(own) / max(len(line), 1), "echo_others": len(others) / max(len(line), 1)})
+        count = max(len(scriptsim.words(turn.text)), 1)
+        own, others = self._echoed(turn)
+        return self.named({"echo": len(own) / count, "echo_others": len(others) / count})
 
     def marks(self, turn: scriptsim.Turn) -> dict[str, list[tuple[int, int]]]:
-        line, owner = scriptsim.words(turn.text), self.owner(turn)
-        echoed = self._echoed(line, lambda owners: owner in owners)
+        line, (echoed, _) = scriptsim.words(turn.text), self._echoed(turn)
         starts = [line[place].start for place in sorted(echoed) if place - 1 not in echoed]
         stops = [line[place].stop for place in sorted(echoed) if place + 1 not in echoed]
         return self.named({"echo": list(zip(starts, stops, strict=True))})
 
-    def _phrases(self, line: Sequence[scriptsim.Word]) -> Iterator[tuple[int, Phrase]]:
-        for start in range(len(line) - self.length + 1):
-            yield start, tuple(word.folded for word in line[start : start + self.length])
+    def _phrases(self, turn: scriptsim.Turn) -> list[Phrase]:
+        line = folded_words(turn.text)
+        return [tuple(line[start : start + self.length]) for start in range(len(line) - self.length + 1)]
 
-    def _echoed(self, line: Sequence[scriptsim.Word], counts: Callable[[set[str | None]], bool]) -> set[int]:
-        owners = self._owners
-        starts = [start for start, phrase in self._phrases(line) if counts(owners.get(phrase, set()))]
-        return {place for start in starts for place in range(start, start + self.length)}
+    def _echoed(self, turn: scriptsim.Turn) -> tuple[set[int], set[int]]:
+        """The places of the words that lie in a phrase of the owner's, and in one of anyone else's."""
+        owners, owner, own, others = self._owners, self.owner(turn), set[int](), set[int]()
+        for start, phrase in enumerate(self._phrases(turn)):
+            said_by, places = owners.get(phrase, ()), range(start, start + self.length)
+            if owner in said_by:
+                own.update(places)
+            if any(other != owner for other in said_by):
+                others.update(places)
+        return own, others
 
 
 class EchoFeedback(scriptsim.Feedback):
     """Adds a gain to each token that would continue one of the speaker's own phrases, once two of its tokens match."""
 
-    gain: Annotated[float, Field(ge=-1e4, le=1e4)]
+    gain: Nats
     """In nats. A negative gain damps those tokens."""
 
     _following: dict[tuple[object, ...], set[int]] = PrivateAttr(default_factory=dict)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import PositiveInt, PrivateAttr
 
 import scriptsim
-from scriptsim_mimicry.owned import Owned
+from scriptsim_mimicry.owned import Owned, folded_words
 
 LONGEST_PERIOD = 256
 
@@ -38,12 +37,12 @@ class Loops(Owned):
 
     def observe(self, turn: scriptsim.Turn) -> None:
         said = self._said.setdefault(self.owner(turn), [])
-        said += [word.folded for word in scriptsim.words(turn.text)]
+        said += folded_words(turn.text)
         del said[: -2 * max(LONGEST_PERIOD, self.least)]
 
     def measure(self, scene: scriptsim.Scene, turn: scriptsim.Turn) -> dict[str, float]:
         line = scriptsim.words(turn.text)
-        loops = self._loops(turn, line)
+        loops = self._loops(turn)
         if not loops:
             return self.named({"loop": 0.0, "ends_in_loop": 0.0})
         looped = {place for loop in loops for place in range(loop.start, loop.stop)}
@@ -55,18 +54,18 @@ class Loops(Owned):
 
     def marks(self, turn: scriptsim.Turn) -> dict[str, list[tuple[int, int]]]:
         line, ranges = scriptsim.words(turn.text), list[tuple[int, int]]()
-        for loop in sorted(self._loops(turn, line)):
+        for loop in sorted(self._loops(turn)):
             start, stop = line[loop.start].start, line[loop.stop - 1].stop
             if ranges and start <= ranges[-1][1]:
                 start, stop = ranges[-1][0], max(stop, ranges.pop()[1])
             ranges.append((start, stop))
         return self.named({"loop": ranges})
 
-    def _loops(self, turn: scriptsim.Turn, line: Sequence[scriptsim.Word]) -> list[Loop]:
+    def _loops(self, turn: scriptsim.Turn) -> list[Loop]:
         import numpy as np
 
-        earlier, numbers = self._said.get(self.owner(turn), []), dict[str, int]()
-        stream = np.array([numbers.setdefault(word, len(numbers)) for word in (*earlier, *(w.folded for w in line))])
+        earlier, line, numbers = self._said.get(self.owner(turn), []), folded_words(turn.text), dict[str, int]()
+        stream = np.array([numbers.setdefault(word, len(numbers)) for word in earlier + line])
         periods = np.arange(1, min(LONGEST_PERIOD, len(stream) // 2) + 1)
         if not line or not len(periods):
             return []

@@ -29,3 +29,7 @@ class Owned(scriptsim.Measure):
             return turn.speaker
         authors = dict.fromkeys(span.author for span in turn.spans)
         return max(authors, key=lambda author: len(turn.text_by(author)), default=None)
+
+
+def folded_words(text: str) -> list[str]:
+    return [word.folded for word in scriptsim.words(text)]

@@ -9,7 +9,7 @@ import regex
 from pydantic import PositiveInt, PrivateAttr
 
 import scriptsim
-from scriptsim_mimicry.owned import Owned
+from scriptsim_mimicry.owned import Owned, folded_words
 
 Traits = Mapping[str, float]
 
@@ -55,7 +55,7 @@ class Style(Owned):
 
 
 def traits(text: str) -> Traits:
-    words = [word.folded for word in scriptsim.words(text) if not PICTOGRAPH.match(word.folded)]
+    words = [word for word in folded_words(text) if not PICTOGRAPH.match(word)]
     letters, marks = sum(map(str.isalpha, text)), len("".join(text.split()))
     return {
         "words": len(words),

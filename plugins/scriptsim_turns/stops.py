@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -40,8 +41,8 @@ class ByTurn(scriptsim.StopCondition):
         self._seen = scene.turn_index
         return self._reason
 
-    def reason_in(self, turn: scriptsim.Turn) -> str | None:
-        raise NotImplementedError
+    @abstractmethod
+    def reason_in(self, turn: scriptsim.Turn) -> str | None: ...
 
 
 class Tokens(ByTurn):

@@ -104,6 +104,11 @@ def test_dry_penalises_by_the_longest_repeat(history):
     assert through({"dry": {"base": 1.2}}, torch.zeros(3), history).tolist() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("window", "penalty"), [(4, 0.8), (3, 0)])
+def test_dry_looks_no_further_back_than_its_window(window, penalty):
+    assert through({"dry": {"window": window}}, torch.zeros(4), [0, 1, 2, 3, 0, 1])[2] == pytest.approx(-penalty)
+
+
 def test_xtc_keeps_the_token_that_ends_a_turn():
     assert through(xtc(0.09), torch.tensor(B).log(), endings=[0]).softmax(0).tolist() == pytest.approx([0.8, 0, 0, 0.2])
 
