@@ -1,6 +1,5 @@
 from .api.cluster import Cluster as Cluster
 from .api.exporting import export as export
-from .api.importing import Imported as Imported
 from .api.importing import import_file as import_file
 from .api.opening import open_model as open_model
 from .api.playing import fork as fork
@@ -19,7 +18,6 @@ from .cli.output import tell as tell
 from .cli.sheets import print_sheets as print_sheets
 from .engine.branch import Branch as Branch
 from .engine.line import Line as Line
-from .engine.line import Pick as Pick
 from .engine.performance import Happening as Happening
 from .engine.performance import Progress as Progress
 from .engine.performance import RunEnded as RunEnded
@@ -94,13 +92,9 @@ from .script.log import TurnStarted as TurnStarted
 from .script.sheets import Sheet as Sheet
 from .script.tokens import Alternative as Alternative
 from .script.tokens import DecoderNumbers as DecoderNumbers
-from .script.tokens import Prediction as Prediction
 from .script.tokens import Token as Token
-from .script.tokens import Window as Window
-from .script.turns import Span as Span
 from .script.turns import Turn as Turn
 from .script.vocabulary import Vocabulary as Vocabulary
-from .script.words import Word as Word
 from .script.words import find_phrase as find_phrase
 from .script.words import joins_words as joins_words
 from .script.words import words as words

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scriptsim.store.run import Run
 
+__all__ = ["fake_model", "play"]
+
 WORDS = (
     "the a I you we it is are was not no yes and but or to of in on at my your this that what who why where ship sea "
     "map gold night storm rope crew know see want have go come say take find never always now here there good old"
