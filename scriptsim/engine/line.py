@@ -42,6 +42,7 @@ class Line(Context):
         self.speaker, self.author = speaker, self._known(author)
         self._reading = state.reading(speaker, state.scenario.model_of(author))
         self._unfinished: Piece | None = None  # the tokens so far of a character being drawn
+        self._is_drawing = False
         self._purpose = ""
         self._feedback = True
         self._decoder: Sequence[Use[Any]] | None = None
@@ -194,6 +195,7 @@ class Line(Context):
 
     async def _draw(self, picks: Sequence[Pick], *, may_end: bool) -> Piece:
         reading, tape, count = self._reading, self._reading.tape, 0
+        self._is_drawing = True
         try:
             with reading.on_trial(keep=True):
                 while self._unfinished is None or tape.partial:
@@ -214,7 +216,7 @@ class Line(Context):
                     self._unfinished = self._unfinished.joined(added) if self._unfinished else added
             return replace(self._unfinished, turn=self._index, tokens=tuple(tape.tokens[-count:]))
         finally:
-            self._unfinished = None
+            self._unfinished, self._is_drawing = None, False
 
     async def _predict(self) -> Distribution | Glimpse:
         reading = self._reading
@@ -263,6 +265,8 @@ class Line(Context):
         return self._index < len(self._state.script.turns)
 
     def _require_open(self) -> None:
+        if self._is_drawing:
+            raise ValueError("a token is being drawn, so the line cannot change. Steer the logits, or be an author")
         if not self._is_started() or self.turn.ended_by is not None:
             raise ValueError("the line is not open: it has not begun, or has ended")
 

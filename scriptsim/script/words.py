@@ -42,7 +42,9 @@ def joins_words(before: str, after: str) -> bool:
 def find_phrase(phrase: str, text: str) -> Iterator[tuple[str, str]]:
     """Find a phrase whole, in any letter case. Give the folded text before and after each occurrence."""
     text, parts = fold(text), fold(phrase).split()
-    for found in regex.finditer(r"\s+".join(map(regex.escape, parts)), text, overlapped=True) if parts else ():
+    if not parts or parts[0] not in text:  # a large cast has more names than regex keeps patterns
+        return
+    for found in regex.finditer(r"\s+".join(map(regex.escape, parts)), text, overlapped=True):
         before, after = text[: found.start()], text[found.end() :]
         particle = HANGUL.fullmatch(found[0][-1] + after[:1])  # Korean joins these to a name
         if not joins_words(before, found[0]) and (particle or not joins_words(found[0], after)):

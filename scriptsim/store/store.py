@@ -11,6 +11,7 @@ from sqlite3 import Row
 from typing import Any
 
 from scriptsim.errors import StoreError
+from scriptsim.script.log import IMPORTED
 from scriptsim.store.database import DatabasePath, database_path, explained, open_to_read
 from scriptsim.store.rows import unpack_top
 from scriptsim.store.run import SUMMARY, Run
@@ -49,17 +50,16 @@ class Store:
         return [Run(self, row) for row in self.rows(between, start, stop)]
 
     def run(self, run: int | str = "last") -> Run:
-        """One run, by its id or as `last`."""
+        """One run, by its id or as `last`: the newest, other than an imported chat's rejected branches."""
         wanted = str(run).strip().casefold()
         if wanted != "last" and not (wanted.isdecimal() and len(wanted) < 19):
             raise StoreError(f"{run!r} is not a run. Give an id from `scriptsim list`, or `last`.")
-        last = self.rows(f"SELECT {SUMMARY} FROM runs ORDER BY id DESC LIMIT 1")
-        if not last:
-            raise StoreError(f"no runs in {self.path}. Play one with `scriptsim run pirate-queen`, or check --db.")
-        found = last if wanted == "last" else self.rows(f"SELECT {SUMMARY} FROM runs WHERE id = ?", int(wanted))
-        if not found:
-            raise StoreError(f"no run {run} in {self.path}. The last is {last[0]['id']}; see `scriptsim list`.")
-        return Run(self, found[0])
+        which, value = ("parent ISNULL OR ended_by IS NOT ?", IMPORTED) if wanted == "last" else ("id = ?", int(wanted))
+        if found := self.rows(f"SELECT {SUMMARY} FROM runs WHERE {which} ORDER BY id DESC LIMIT 1", value):
+            return Run(self, found[0])
+        if newest := self.rows("SELECT id FROM runs ORDER BY id DESC LIMIT 1"):
+            raise StoreError(f"no run {run} in {self.path}. The last is {newest[0][0]}; see `scriptsim list`.")
+        raise StoreError(f"no runs in {self.path}. Play one with `scriptsim run pirate-queen`, or check --db.")
 
     def sweep_scenario(self, sweep: int) -> dict[str, Any]:
         return dict(json.loads(self.rows("SELECT scenario FROM sweeps WHERE id = ?", sweep)[0][0]))

@@ -63,7 +63,7 @@ class Typesetter:
             hearers = ", ".join(name for name in turn.heard_by if name != turn.speaker) or "nobody"
             row.append(Stretch(f" to {wording.one_line(hearers)}", palette.accent + ITALIC))
         authors = " + ".join(dict.fromkeys(span.author for span in turn.spans))
-        cut = " · cut at the limit" * (turn.ended_by == "limit")
+        cut = {"limit": " · cut at the limit", "filter": " · cut by a filter"}.get(turn.ended_by or "", "")
         return [*row, Stretch(f"  {wording.one_line(authors)}{cut}", palette.faint)]
 
     def _line(self, passage: Passage) -> Iterator[Row]:
