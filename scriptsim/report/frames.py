@@ -80,7 +80,7 @@ class Frames:
     def select_alternatives(self, condition: str) -> pd.DataFrame:
         """A row for each stored alternative: its `chance`, and whether it `came`."""
         found = self._query(
-            "SELECT run, reading, turn, author, position, id, (SELECT top FROM packed_tokens p WHERE p.reading = "
+            "SELECT reading, position, id, (SELECT top FROM packed_tokens p WHERE p.reading = "
             f"t.reading AND p.position = t.position) AS top FROM tokens t WHERE {THESE_RUNS} AND {condition}"
         )
         tops = found.pop("top")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -117,7 +117,7 @@ class Observations:
         if name.partition(".")[0] in self.probes():
             found = self._of_probe(*name.partition(".")[::2], by_answer="answer" in wanted)
         elif name in (*OF_TOKENS, LINE_SURPRISE, LINE_TOKENS, DIFFERS, CAME):
-            found = self._placed(self._of_tokens(name, among, control), with_readings=among != HOME)
+            found = self._placed(self._of_tokens(name, among, wanted, control), with_readings=among != HOME)
         elif name in self.measures():
             found = self.turns[[*TURN, "speaker", "author", "given"]].assign(value=self.turns[name])
         elif name in self.names():
@@ -131,11 +131,10 @@ class Observations:
             found = found.merge(self.turns[TURN].assign(line=self.turns["text"]), on=TURN)
         return found.dropna(subset="value").astype({"value": float}).merge(self.runs, on="run")
 
-    def _of_tokens(self, name: str, among: str, control: Mapping[str, Any]) -> Frame:
-        if name == CAME:
-            return self.frames.select_alternatives(f"part = 'line' AND {among}").rename(columns={CAME: "value"})
+    def _of_tokens(self, name: str, among: str, wanted: Collection[str], control: Mapping[str, Any]) -> Frame:
         if among not in self._tokens:
-            found = self.frames.select_tokens("id, part = 'line' AS spoken", f"part IN ('line', 'end') AND {among}")
+            columns = "position, id, part = 'line' AS spoken"
+            found = self.frames.select_tokens(columns, f"part IN ('line', 'end') AND {among}")
             self._tokens[among] = found.assign(token=found.groupby(["reading", "turn"]).cumcount())
         tokens = self._tokens[among]
         if name in (LINE_SURPRISE, LINE_TOKENS):
@@ -143,10 +142,14 @@ class Observations:
             lines = tokens.assign(value=values).groupby([*TURN, "reading"], as_index=False)[["value"]].sum()
             return lines.merge(self.turns[[*TURN, "author"]], on=TURN)
         tokens = tokens[tokens["spoken"] == 1]
-        values = (
-            self._differences(tokens, control if among == HOME else {}) if name == DIFFERS else OF_TOKENS[name](tokens)
-        )
-        return tokens[[*TURN, "reading", "author", "token"]].assign(value=values)
+        numbers = OF_TOKENS | {DIFFERS: partial(self._differences, control=control if among == HOME else {})}
+        found = tokens[[*TURN, "reading", "position", "author", "token"]]
+        found = found.assign(**{other: numbers[other](tokens) for other in wanted if other in numbers})
+        if name == CAME:
+            return found.merge(
+                self.frames.select_alternatives(f"part = 'line' AND {among}").rename(columns={CAME: "value"})
+            )
+        return found.assign(value=numbers[name](tokens))
 
     def _differences(self, tokens: Frame, control: Mapping[str, Any]) -> pd.Series[float]:
         """1 where the control of the same trial has another token in this place, or none."""

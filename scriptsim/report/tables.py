@@ -62,11 +62,10 @@ def tabulate(query: Query, seen: Observations) -> Table:
     wanted = list(dict.fromkeys([*by, *query.where, *filter(None, [query.against])]))
     rows = seen.of(query.measure, wanted, _control(query.control, seen.runs, seen.keys, seen.keys, strict=False))
     joined = [name for name in wanted if name not in rows or name in INTERNAL]
+    notes = [] if "answer" in wanted else _which_answer(query.measure, seen)
     for name in joined:
-        rows = _joined(rows, name, query.measure, seen)
-    rows, notes = _filtered(rows.dropna(subset=wanted), query)
-    for name in [*([] if "answer" in wanted else [query.measure]), *joined]:
-        notes = [*_which_answer(name, seen), *notes]
+        rows = _joined(rows, name, query.measure, seen, notes)
+    rows = _filtered(rows.dropna(subset=wanted), query, notes)
     if "answer" in by and rows["answer"].nunique() > SHOWN_ANSWERS:
         rows = rows[rows["answer"].isin(rows.groupby("answer")["value"].sum().nlargest(SHOWN_ANSWERS).index)]
         notes.append(f"the {SHOWN_ANSWERS} likeliest answers")
@@ -91,8 +90,8 @@ def tabulate(query: Query, seen: Observations) -> Table:
     return Table(title, query.measure, quantity, "; ".join(notes), by, widths, control, _in_order(frame, rows, by))
 
 
-def _joined(rows: Frame, name: str, measure: str, seen: Observations) -> Frame:
-    """Bring in another number's mean for the same turn or, if it comes only once in a run, for the same run."""
+def _joined(rows: Frame, name: str, measure: str, seen: Observations, notes: list[str]) -> Frame:
+    """Bring in another number's mean for the same turn or, if there is no such thing, for the same run."""
     if name in ("reading", "reader", "view", "token"):
         raise Fault(f"only the numbers of tokens, such as surprise, have a {name}.")
     if name not in seen.names():
@@ -100,15 +99,15 @@ def _joined(rows: Frame, name: str, measure: str, seen: Observations) -> Frame:
         raise Fault(
             f"{measure} has {unknown('column', name, [*known, 'line', 'reader', 'reading', 'view', *seen.names()])}"
         )
-    other = seen.of(name, (), {}).groupby(TURN)["value"].mean().rename(name)
-    if other.index.get_level_values("run").is_unique:
-        return rows.join(other.droplevel("turn"), on="run")
-    joined = rows.join(other, on=TURN)
-    if len(rows) and joined[name].isna().all():
-        raise Fault(
-            f"{name} comes more than once in a run, and never at a turn that has {measure}. Ask at the same turns."
-        )
-    return joined
+    other = seen.of(name, (), {})
+    notes += _which_answer(name, seen)
+    if name not in seen.measures() and other["run"].is_unique:
+        return rows.join(other.set_index("run")["value"].rename(name), on="run")
+    joined = rows.join(other.groupby(TURN)["value"].mean().rename(name), on=TURN)
+    if joined[name].notna().any():
+        return joined
+    notes.append(f"{name} is its mean over the run")
+    return rows.join(_played(other).groupby("run")["value"].mean().rename(name), on="run")
 
 
 def _which_answer(name: str, seen: Observations) -> list[str]:
@@ -125,18 +124,25 @@ def _resamples_items(rows: Frame, by: list[str]) -> bool:
     return bool(items >= statistics.FEWEST)
 
 
-def _filtered(rows: Frame, query: Query) -> tuple[Frame, list[str]]:
-    notes = []
+def _filtered(rows: Frame, query: Query, notes: list[str]) -> Frame:
+    kept = []
     for name, values in query.where.items():
         if len(rows):
             rows = rows[np.any([_matches(rows[name], name, value) for value in values], axis=0)]
-        notes.append(f"{name} is {' or '.join(values)}")
+        kept.append(f"{name} is {' or '.join(values)}")
     if rows.empty:
-        raise Fault(f"no turn has a value of {query.measure}{' where ' * bool(notes)}{' and '.join(notes)}.")
-    if not query.given and rows["given"].any() and not rows["given"].all():
-        rows = rows[~rows["given"]]
-        notes.append("given turns left out")
-    return rows, notes
+        raise Fault(f"no turn has a value of {query.measure}{' where ' * bool(kept)}{' and '.join(kept)}.")
+    notes += kept
+    played = rows if query.given else _played(rows)
+    if len(played) < len(rows):
+        lost = rows["run"].nunique() - played["run"].nunique()
+        notes.append("given turns left out" + f", and with them {lost:,} of the runs" * bool(lost))
+    return played
+
+
+def _played(rows: Frame) -> Frame:
+    """Given turns count only where there are no others."""
+    return rows if rows["given"].all() else rows[~rows["given"]]
 
 
 def _matches(column: pd.Series[Any], name: str, value: str) -> pd.Series[bool]:

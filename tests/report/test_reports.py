@@ -138,8 +138,27 @@ def test_probe_that_is_asked_once_is_joined_to_its_whole_run(play):
     [found] = scriptsim.Report(run, "words", by="once/0.5").tables
     assert found.frame["value"].item() == fmean(turn.measures["words"] for turn in run.turns)
     assert 'once is the share of "sea"' in found.note
-    with pytest.raises(scriptsim.ScriptsimError, match="never at a turn that has once"):
-        scriptsim.Report(run, "once", by="twice/0.5")
+
+
+def test_number_that_shares_no_turn_is_its_mean_over_the_played_turns_of_the_run(play):
+    run = play(opening=[{"Ann": "sea " * 30}], events=[{"turn": 5, "probe": {"answers": ["sea", "ship"]}}])
+    [found] = scriptsim.Report(run, "probe", by="words").tables
+    assert found.frame["words"].item() == fmean(turn.measures["words"] for turn in run.turns[1:])
+    assert "words is its mean over the run" in found.note
+
+
+def test_tokens_are_grouped_and_kept_by_their_own_numbers(play):
+    run = play()
+    firsts = [token for turn in run.turns for token in run.line_tokens(turn) if token.rank == 1]
+    found = table(run, "surprise", by="author", where={"rank": "1"})
+    assert found["value"].item() == pytest.approx(fmean(-token.logprob for token in firsts))
+    assert table(run, "came", by="rank").loc[1, "value"] == pytest.approx(0.1)
+
+
+def test_footnote_counts_the_runs_that_had_only_given_turns(scenario):
+    sweep = {"repeats": 2, "limits.turns": [0, 1]}
+    [found] = scriptsim.Report(scriptsim.sweep(scenario(opening=[{"Ann": "sea"}], sweep=sweep))[0], "words").tables
+    assert "and with them 2 of the runs" in found.note
 
 
 def test_commas_part_values_unless_one_holds_them(play):
