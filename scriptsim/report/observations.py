@@ -15,7 +15,7 @@ import pandas as pd
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault
 from scriptsim.report.frames import Frames
-from scriptsim.scenario.grid import ITEM, SEED, Grid, Item
+from scriptsim.scenario.grid import ITEM, SEED, Grid
 from scriptsim.script.display import short_model
 from scriptsim.script.log import GIVEN, PROBE
 from scriptsim.store.run import Run
@@ -37,27 +37,32 @@ LOGPROB, AGREEMENT = "logprob", "agreement"
 NARRATION, NOBODY = "(narration)", "(nobody)"
 MOST_ANSWERS = 500  # of the open answers to one probe, over all runs
 TURN = ["run", "turn"]
-ITEM_NUMBER, DRAW = "_item", "_draw"
+ITEM_NUMBER, DRAW, COMBINATION = "_item", "_draw", "_combination"
 
 
 class Observations:
     """What some runs of one sweep hold. Runs of one trial share a seed and an item, and differ in their condition."""
 
     def __init__(self, runs: Sequence[Run], sweep: Mapping[str, Any]) -> None:
-        self.frames, self._runs, self._sweep = Frames(runs), runs, sweep
+        self.frames, self._runs, self._grid = Frames(runs), runs, Grid({})
+        with suppress(Fault):  # an imported sweep has no grid
+            self._grid = Grid(sweep)
         self._swept = list(dict.fromkeys(key for run in runs if run.sweep for key in run.condition if key != SEED))
         self.keys = [key for key in self._swept if key != ITEM]
         self._tokens: dict[str, Frame] = {}
 
     @cached_property
     def runs(self) -> Frame:
+        """In the order of the swept values, whichever runs are missing."""
         found = Frame(
             [(run.id, run.name, run.seed, run.trial or 0) for run in self._runs], columns=["run", "name", SEED, "trial"]
         )
         found["kept_turns"] = [run.fork_turn or 0 if run.sweep else 0 for run in self._runs]
         for key in self._swept:
             found[key] = _labelled([run.condition.get(key) for run in self._runs])
-        items = self._items()
+        found[COMBINATION] = [(run.sweep_index or 0) % self._grid.combinations for run in self._runs]
+        # A run holds only one of its item's fields, which others may share.
+        items = [self._grid.item(run.sweep_index or 0) or run.condition.get(ITEM) for run in self._runs]
         found[ITEM_NUMBER] = pd.Series([json.dumps(item) for item in items]).factorize()[0]
         # Repeats count up from each swept seed, so two trials may be one and the same draw.
         found[DRAW] = found.groupby([ITEM_NUMBER, SEED if SEED in self._runs[0].condition else "trial"]).ngroup()
@@ -66,14 +71,7 @@ class Observations:
             found[column := f"{ITEM}.{name}".casefold()] = texts
             with suppress(ValueError):
                 found[column] = pd.to_numeric(texts)
-        return found
-
-    def _items(self) -> list[Item | None]:
-        """A run holds only one of its item's fields, which others may share. An imported sweep has no more."""
-        with suppress(Fault):
-            if (grid := Grid(self._sweep)).items:
-                return [grid.item(run.sweep_index or 0) for run in self._runs]
-        return [run.condition.get(ITEM) for run in self._runs]
+        return found.sort_values(COMBINATION, kind="stable")
 
     @cached_property
     def turns(self) -> Frame:
@@ -129,7 +127,7 @@ class Observations:
             raise Fault(unknown("measure or probe", name, self.names()))
         if "line" in wanted:
             found = found.merge(self.turns[TURN].assign(line=self.turns["text"]), on=TURN)
-        return found.dropna(subset="value").astype({"value": float}).merge(self.runs, on="run")
+        return self.runs.merge(found.dropna(subset="value").astype({"value": float}), on="run")
 
     def _of_tokens(self, name: str, among: str, wanted: Collection[str], control: Mapping[str, Any]) -> Frame:
         if among not in self._tokens:
@@ -155,11 +153,12 @@ class Observations:
         """1 where the control of the same trial has another token in this place, or none."""
         if not control or not set(control) <= set(self.keys):
             raise Fault(f"{DIFFERS} compares home readings with those of a control, which must be a swept value.")
-        place = ["trial", *(key for key in self.keys if key not in control), "turn", "token"]
+        pair = ["trial", *(key for key in self.keys if key not in control)]
+        place = [*pair, "turn", "token"]
         placed = tokens[[*TURN, "token", "id"]].merge(self.runs, on="run")
         theirs = placed.loc[(placed[list(control)] == list(control.values())).all(axis=1), [*place, "id"]]
         paired = placed.merge(theirs, how="left", on=place, suffixes=("", "_control"))
-        has_control = paired["trial"].isin(theirs["trial"])
+        has_control = paired.set_index(pair).index.isin(theirs.set_index(pair).index)
         return ((paired["id"] != paired["id_control"]) * 1.0).where(has_control).set_axis(tokens.index)
 
     def _placed(self, found: Frame, *, with_readings: bool) -> Frame:

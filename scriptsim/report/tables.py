@@ -16,14 +16,14 @@ from pandas.api.types import is_integer_dtype, is_numeric_dtype
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault, match_name
 from scriptsim.report import statistics
-from scriptsim.report.observations import DRAW, ITEM_NUMBER, TURN, Frame, Observations
+from scriptsim.report.observations import COMBINATION, DRAW, ITEM_NUMBER, TURN, Frame, Observations
 from scriptsim.scenario.grid import CONDITION, ITEM
 from scriptsim.scenario.queries import Query, number_range, split_bins
 
 MOST_GROUPS = 5000
 SHOWN_ANSWERS = 50
 NO_CONTROL = "none"
-INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position", ITEM_NUMBER, DRAW)
+INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position", ITEM_NUMBER, DRAW, COMBINATION)
 SUMS = ["_count", "_y", "_x", "_xy", "_xx"]
 DIFFERENCE = ["difference", "difference_low", "difference_high"]
 NO_DIFFERENCE = statistics.Estimate(np.nan)

@@ -95,9 +95,22 @@ def test_pure_samples_are_calibrated(scenario):
     assert row["value"] == pytest.approx(fmean(came)) and 0.05 < row["value"] < 0.15
 
 
-def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs, db):
-    with closing(sqlite3.connect(db)) as connection, connection:
-        connection.execute("UPDATE runs SET status = 'failed' WHERE id = 2")
+def fail(run):
+    with closing(sqlite3.connect(run.store.path)) as connection, connection:
+        connection.execute("UPDATE runs SET status = 'failed' WHERE id = ?", [run.id])
+
+
+def test_failed_run_neither_changes_the_control_nor_makes_tokens_differ(scenario):
+    sweep = {"repeats": 2, "alternatives": [3, 2], "limits.turns": [1, 2]}
+    runs = scriptsim.sweep(scenario(sweep=sweep))
+    fail(runs[0])
+    [found] = scriptsim.Report(runs[0], "differs", where={"limits.turns": "1"}).tables
+    assert found.control == {"alternatives": 3} and found.frame["value"].tolist() == [0, 0]
+    assert scriptsim.Report(runs[0], "words", where={"limits.turns": "1"}).tables[0].control == found.control
+
+
+def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs):
+    fail(runs[1])
     report = scriptsim.Report(runs[0], "words")
     assert "1 more failed" in report.summary
     assert report.tables[0].frame[["runs", "pairs"]].to_numpy().tolist() == [[5, 4], [4, 0]]
