@@ -81,6 +81,14 @@ def estimate(
     return Estimate(value, float(low), float(high))
 
 
+def apart(one: Estimate, other: Estimate) -> Estimate:
+    """The difference of two independent estimates, with their intervals' arms added in squares (Zou and Donner 2008)."""
+    value = one.value - other.value
+    below = math.hypot(one.value - one.low, other.high - other.value)
+    above = math.hypot(one.high - one.value, other.value - other.low)
+    return Estimate(value, value - below, value + above, one.no_interval or other.no_interval)
+
+
 def _counts(generator: np.random.Generator, sizes: NDArray[np.int64], resamples: int) -> NDArray[np.float64]:
     """How often each row is in each resample. The rows come in strata of these sizes, which resamples keep."""
     blocks = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from numbers import Integral
@@ -79,13 +79,18 @@ def tabulate(query: Query, seen: Observations) -> Table:
         rows = rows.assign(**{f"{name}_mean": rows[name], name: starts.astype(int) if whole else starts})
     control = _control(query.control, rows, by, [*seen.keys, "reader", "reading"], strict=True)
     statistic = statistics.slope if query.against else statistics.mean
+    items = rows.groupby(by)[ITEM_NUMBER].nunique()
     by_item = _resamples_items(rows, by)
     frame = Frame(list(_estimates(rows, by, [f"{name}_mean" for name in widths], control, statistic, by_item)))
     quantity = f"slope of {query.measure} against {query.against}" if query.against else query.measure
-    compared = "paired differences from" if control and frame["pairs"].any() else "no trials to pair with"
-    notes += [f"{compared} {key} = {value}" for key, value in control.items()]
-    if (items := rows[ITEM_NUMBER].nunique()) > 1 and frame["low"].notna().any():
-        notes.append(f"intervals resample {items:,} items" if by_item else "intervals speak only of these items")
+    if query.against and frame["value"].isna().all():
+        raise Fault(f"{query.against} has only one value in each group, so there is no slope against it.")
+    for key, value in control.items():
+        compared = "paired differences from" if frame["pairs"].any() else "no trials to pair with"
+        notes.append(f"{'unpaired differences from' if _of_items(control) else compared} {key} = {value}")
+    if rows[ITEM_NUMBER].nunique() > 1 and frame["low"].notna().any():
+        counts = " to ".join(f"{count:,}" for count in dict.fromkeys([items.min(), items.max()]))
+        notes.append(f"intervals resample {counts} items" if by_item else "intervals speak only of these items")
     title = query.title or f"{quantity} by {', '.join(by)}"
     return Table(title, query.measure, quantity, "; ".join(notes), by, widths, control, _in_order(frame, rows, by))
 
@@ -117,9 +122,13 @@ def _which_answer(name: str, seen: Observations) -> list[str]:
     return [f"{name} is the {'log-probability' if '.' in name else 'share'} of {which}"]
 
 
+def _of_items(columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if name.partition(".")[0] == ITEM]
+
+
 def _resamples_items(rows: Frame, by: list[str]) -> bool:
     """Wherever there are enough, in the table or, if it is split by item, in one of its parts."""
-    parts = [name for name in by if name.partition(".")[0] == ITEM]
+    parts = _of_items(by)
     items = rows.groupby(parts)[ITEM_NUMBER].nunique().max() if parts else rows[ITEM_NUMBER].nunique()
     return bool(items >= statistics.FEWEST)
 
@@ -198,15 +207,18 @@ def _estimates(
     blocks, estimate = np.split(sums.to_numpy(), starts), partial(statistics.estimate, statistic, by_item=by_item)
     groups = [{str(name): value for name, value in group.items()} for group in about.to_dict("records")]
     numbers = {tuple(group[name] for name in by): number for number, group in enumerate(groups)}
+    alone = [estimate(block, items=its) for block, its in zip(blocks, items, strict=True)]
     for number, group in enumerate(groups):
-        found = group | {"trials": len(trials[number])} | estimate(blocks[number], items=items[number])._asdict()
+        found = group | {"trials": len(trials[number])} | alone[number]._asdict()
         if control:
             other = numbers.get(tuple((group | control)[name] for name in by), number)
             _, mine, theirs = np.intersect1d(trials[number], trials[other], return_indices=True)
-            pairs, paired = len(mine) * (other != number), NO_DIFFERENCE
+            pairs, difference = len(mine) * (other != number), NO_DIFFERENCE
             if pairs:
-                paired = estimate(blocks[number][mine], blocks[other][theirs], items=items[number][mine])
-            found |= dict(zip([*DIFFERENCE, "difference_no_interval"], paired, strict=True)) | {"pairs": pairs}
+                difference = estimate(blocks[number][mine], blocks[other][theirs], items=items[number][mine])
+            elif other != number and _of_items(control):
+                difference = statistics.apart(alone[number], alone[other])
+            found |= dict(zip([*DIFFERENCE, "difference_no_interval"], difference, strict=True)) | {"pairs": pairs}
         yield found
 
 

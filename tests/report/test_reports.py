@@ -139,6 +139,15 @@ def test_items_fields_are_columns(scenario):
     assert list(table(run, "words", by="item").index) == ["the sea", "old map", "come here"]
 
 
+def test_kinds_of_item_are_compared_unpaired(scenario):
+    items = [{"kind": "ab"[n % 2], "text": "sea " * n} for n in range(1, 12)]
+    [run, *_] = scriptsim.sweep(scenario(opening=[{"Ann": "{item.text}"}], limits={"turns": 0}, sweep={"items": items}))
+    [found] = scriptsim.Report(run, "words", by="item.kind", control="a").tables
+    row = found.frame.set_index("item.kind").loc["b"]
+    assert row["difference_low"] < row["difference"] == 0 < row["difference_high"]
+    assert found.note == "unpaired differences from item.kind = a; intervals resample 5 to 6 items"
+
+
 def test_swept_seeds_whose_repeats_overlap_count_once(scenario):
     [run, *_] = scriptsim.sweep(scenario(sweep={"seed": [1, 2], "repeats": 3}, limits={"turns": 1}))
     assert table(run, "surprise")[["runs", "trials"]].to_numpy().tolist() == [[6, 4]]
@@ -210,6 +219,7 @@ def test_swept_seeds_are_trials(scenario):
         ({"where": {"turn": "90.."}}, "no turn has a value"),
         ({"control": "contrl"}, "Did you mean 'control'"),
         ({"against": "speaker"}, "not a number"),
+        ({"by": "turn", "against": "turn"}, "no slope"),
         ({"by": "turn/0"}, "above 0"),
         ({"measure": "echo", "by": "reading"}, "of tokens"),
     ],

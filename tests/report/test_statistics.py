@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scriptsim.report.statistics import estimate, mean, slope
+from scriptsim.report.statistics import apart, estimate, mean, slope
 
 
 def sums(y, x=0.0):
@@ -23,6 +23,13 @@ def test_mean_pools_every_observation():
 def test_interval_of_a_mean_matches_students():
     y = np.random.default_rng(1).normal(5, 2, 30)
     assert estimate(mean, sums(y))[1:3] == pytest.approx(stats.ttest_1samp(y, 0).confidence_interval(), abs=0.08)
+
+
+def test_interval_of_an_unpaired_difference_matches_welchs():
+    generator = np.random.default_rng(1)
+    one, other = generator.normal(5, 2, 30), generator.normal(3, 1, 20)
+    found = apart(estimate(mean, sums(one)), estimate(mean, sums(other)))
+    assert found[1:3] == pytest.approx(stats.ttest_ind(one, other, equal_var=False).confidence_interval(), abs=0.08)
 
 
 def test_slope_is_least_squares():
