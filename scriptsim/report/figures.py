@@ -24,6 +24,7 @@ MOST_IN_LEGEND = 16
 STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "scriptsim",
     "axes.axisbelow": True,
@@ -44,7 +45,7 @@ def draw(tables: Sequence[Table], file: BinaryIO, format: str, *, titled: bool =
             if titled:
                 part.suptitle(textwrap.fill(printable(table.title), 100), fontweight="bold", fontsize=10)
             _draw_table(table, part)
-        figure.savefig(file, format=format, dpi=150, metadata=UNDATED.get(format))
+        figure.savefig(file, format=format, dpi=300, metadata=UNDATED.get(format))
 
 
 def _along(table: Table) -> str | None:
@@ -68,7 +69,8 @@ def _draw_table(table: Table, part: SubFigure) -> None:
     panels = part.subplots(1, 1 + compared, squeeze=False, sharey=not along)[0]
     series = list(_series(table, along or table.by[-1]))
     control = ", ".join(table.label(name, value) for name, value in table.control.items())
-    quantities = [(["value", "low", "high"], table.quantity), (DIFFERENCE, f"difference from {control}")]
+    measured = f"{table.quantity} ({table.unit})" if table.unit else table.quantity
+    quantities = [(["value", "low", "high"], measured), (DIFFERENCE, f"difference from {control}")]
     for axes, (columns, quantity) in zip(panels, quantities, strict=False):
         if along:
             handles = [_line(axes, table, along, rows[columns], number) for number, (_, rows) in enumerate(series)]
@@ -83,6 +85,8 @@ def _draw_table(table: Table, part: SubFigure) -> None:
         (panels[1].axhline if along else panels[1].axvline)(0, color="0.4", linewidth=0.8)
     if table.measure == CAME and along == "chance":
         panels[0].axline((0, 0), (1, 1), color="0.4", linewidth=0.8, linestyle=":")
+    if not along and len(table.frame) > MOST_ROWS:
+        panels[0].set_title(f"the first {MOST_ROWS} of {len(table.frame):,} rows", loc="left", fontsize="small")
     if 1 < len(series) <= MOST_IN_LEGEND:
         labels = [label for label, _ in series]
         part.legend(
@@ -90,7 +94,7 @@ def _draw_table(table: Table, part: SubFigure) -> None:
             labels,
             loc="outside lower center",
             frameon=False,
-            ncols=min(len(series), 110 // (max(map(len, labels)) + 8)),
+            ncols=min(len(series), 110 // (max(map(len, labels)) + 8) or 1),
         )
 
 

@@ -33,6 +33,7 @@ OF_TOKENS: dict[str, Callable[[Frame], pd.Series[float]]] = {
     "ignored_mass": lambda tokens: tokens["ignored_mass"],
 }
 LINE_SURPRISE, LINE_TOKENS, DIFFERS, CAME = "line_surprise", "line_tokens", "differs", "came"
+OF_TURNS = ("line", "ended_by")
 LOGPROB, AGREEMENT = "logprob", "agreement"
 NARRATION, NOBODY = "(narration)", "(nobody)"
 MOST_ANSWERS = 500  # of the open answers to one probe, over all runs
@@ -125,8 +126,8 @@ class Observations:
             found = noted.merge(self.turns[[*TURN, "speaker", "author"]], how="left", on=TURN).assign(given=False)
         else:
             raise Fault(unknown("measure or probe", name, self.names()))
-        if "line" in wanted:
-            found = found.merge(self.turns[TURN].assign(line=self.turns["text"]), on=TURN)
+        if asked := [column for column in OF_TURNS if column in wanted]:
+            found = found.merge(self.turns.assign(line=self.turns["text"])[[*TURN, *asked]], on=TURN)
         return self.runs.merge(found.dropna(subset="value").astype({"value": float}), on="run")
 
     def _of_tokens(self, name: str, among: str, wanted: Collection[str], control: Mapping[str, Any]) -> Frame:

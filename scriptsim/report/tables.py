@@ -16,7 +16,18 @@ from pandas.api.types import is_integer_dtype, is_numeric_dtype
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault, match_name
 from scriptsim.report import statistics
-from scriptsim.report.observations import COMBINATION, DRAW, ITEM_NUMBER, TURN, Frame, Observations
+from scriptsim.report.observations import (
+    COMBINATION,
+    DRAW,
+    ITEM_NUMBER,
+    LINE_SURPRISE,
+    LINE_TOKENS,
+    LOGPROB,
+    OF_TURNS,
+    TURN,
+    Frame,
+    Observations,
+)
 from scriptsim.scenario.grid import CONDITION, ITEM
 from scriptsim.scenario.queries import Query, number_range, split_bins
 
@@ -24,6 +35,8 @@ MOST_GROUPS = 5000
 SHOWN_ANSWERS = 50
 NO_CONTROL = "none"
 INTERNAL = ("value", "given", "trial", "kept_turns", "id", "position", ITEM_NUMBER, DRAW, COMBINATION)
+LENGTHS = ("words", LINE_TOKENS, LINE_SURPRISE)
+IN_NATS = ("surprise", "entropy", "excess", LINE_SURPRISE)
 SUMS = ["_count", "_y", "_x", "_xy", "_xx"]
 DIFFERENCE = ["difference", "difference_low", "difference_high"]
 NO_DIFFERENCE = statistics.Estimate(np.nan)
@@ -45,6 +58,7 @@ class Table:
     widths: dict[str, float]
     control: dict[str, Any]
     frame: pd.DataFrame
+    unit: str = ""
 
     def label(self, column: str, value: Any) -> str:
         if width := self.widths.get(column):
@@ -66,6 +80,7 @@ def tabulate(query: Query, seen: Observations) -> Table:
     for name in joined:
         rows = _joined(rows, name, query.measure, seen, notes)
     rows = _filtered(rows.dropna(subset=wanted), query, notes)
+    notes += _cut_lines(rows, query.measure, seen)
     if "answer" in by and rows["answer"].nunique() > SHOWN_ANSWERS:
         rows = rows[rows["answer"].isin(rows.groupby("answer")["value"].sum().nlargest(SHOWN_ANSWERS).index)]
         notes.append(f"the {SHOWN_ANSWERS} likeliest answers")
@@ -92,7 +107,8 @@ def tabulate(query: Query, seen: Observations) -> Table:
         counts = " to ".join(f"{count:,}" for count in dict.fromkeys([items.min(), items.max()]))
         notes.append(f"intervals resample {counts} items" if by_item else "intervals speak only of these items")
     title = query.title or f"{quantity} by {', '.join(by)}"
-    return Table(title, query.measure, quantity, "; ".join(notes), by, widths, control, _in_order(frame, rows, by))
+    frame, unit = _in_order(frame, rows, by), "" if query.against else _unit(query.measure, wanted, seen)
+    return Table(title, query.measure, quantity, "; ".join(notes), by, widths, control, frame, unit)
 
 
 def _joined(rows: Frame, name: str, measure: str, seen: Observations, notes: list[str]) -> Frame:
@@ -102,7 +118,7 @@ def _joined(rows: Frame, name: str, measure: str, seen: Observations, notes: lis
     if name not in seen.names():
         known = [column for column in rows if isinstance(column, str) and column not in INTERNAL]
         raise Fault(
-            f"{measure} has {unknown('column', name, [*known, 'line', 'reader', 'reading', 'view', *seen.names()])}"
+            f"{measure} has {unknown('column', name, [*known, *OF_TURNS, 'reader', 'reading', 'view', *seen.names()])}"
         )
     other = seen.of(name, (), {})
     notes += _which_answer(name, seen)
@@ -120,6 +136,22 @@ def _which_answer(name: str, seen: Observations) -> list[str]:
         return []
     which = f'"{answers[0]}"' if len(answers) == 1 else f'the first answer, such as "{answers[0]}"'
     return [f"{name} is the {'log-probability' if '.' in name else 'share'} of {which}"]
+
+
+def _cut_lines(rows: Frame, measure: str, seen: Observations) -> list[str]:
+    """The limit hides differences in length."""
+    if measure not in LENGTHS or measure in seen.probes():
+        return []
+    endings = rows[TURN].drop_duplicates().merge(seen.turns)["ended_by"]
+    cut = (endings == "limit").sum()
+    return [f"{cut:,} of {len(endings):,} lines were cut at limits.tokens_per_turn"] if cut else []
+
+
+def _unit(measure: str, wanted: list[str], seen: Observations) -> str:
+    if measure not in seen.probes():
+        return "nats" if measure in IN_NATS or measure.endswith(f".{LOGPROB}") else ""
+    answers = seen.first_answers(measure)
+    return f'share of "{answers[0]}"' if len(answers) == 1 and "answer" not in wanted else "share"
 
 
 def _of_items(columns: Iterable[str]) -> list[str]:

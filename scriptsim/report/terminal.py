@@ -36,7 +36,10 @@ def _grid(table: Table, width: int) -> Grid:
     grid = Grid(box=None, pad_edge=False, header_style="bold")
     for place, heading in enumerate(rows[0]):
         grid.add_column(Text(heading), justify="left" if place < len(table.by) else "right", overflow="fold")
-    plots = _plots(table, room) if room >= PLOT_WIDTHS[0] else [""] * len(rows)
+    plots = [""] * len(rows)
+    if room >= PLOT_WIDTHS[0]:
+        plots = _plots(table, room)
+        grid.add_column(Text(_one_line(table.quantity)[:room]))
     for row, plot in zip(rows[1:], plots, strict=False):
         grid.add_row(*map(Text, row), *([Text(plot, "cyan")] if plot else []))
     return grid

@@ -37,7 +37,7 @@ def footnote(table: Table) -> str:
 
 
 def _estimates(column: Sequence[tuple[float, float, float, str]], sign: str) -> Iterator[list[str]]:
-    """Decimals show two digits of an interval's width. The values that have no interval share theirs."""
+    """Decimals show two digits of an interval's width, or three if that lines them up. Bare values share theirs."""
     bare = [value for value, low, *_ in column if math.isnan(low) and not math.isnan(value)]
     others = [_to_show(high - low) for _, low, high, _ in column if not math.isnan(low)]
     shared = max(_decimals(bare), min(others, default=0))
@@ -47,7 +47,8 @@ def _estimates(column: Sequence[tuple[float, float, float, str]], sign: str) -> 
         elif math.isnan(low):
             yield [f"{value:{sign}.1e}" if value and not round(value, shared) else f"{value:{sign}z,.{shared}f}", why]
         else:
-            decimals = max(_to_show(high - low), _apart_from(1, value) * (high <= 1))
+            own = _to_show(high - low)
+            decimals = max(own + (own + 1 == max(others)), _apart_from(1, value) * (high <= 1))
             value_text, low_text, high_text = (f"{number:{sign},.{decimals}f}" for number in (value, low, high))
             yield [value_text, f"{low_text} to {high_text}"]
 

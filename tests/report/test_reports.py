@@ -204,6 +204,19 @@ def test_values_with_no_interval_share_their_decimals(values, shown):
     assert [cell for [cell] in wording.cells(Table("", "x", "x", "", [], {}, {}, frame))] == shown
 
 
+def test_intervals_of_like_width_share_their_decimals():
+    frame = pd.DataFrame({"runs": 9, "value": 0.5, "low": [0.44, 0.46], "high": [0.56, 0.54], "no_interval": ""})
+    assert [row[1] for row in wording.cells(Table("", "x", "x", "", [], {}, {}, frame))] == ["0.500", "0.500"]
+
+
+def test_figures_give_units_and_embed_outline_fonts(runs, tmp_path):
+    scriptsim.Report(runs[0], "entropy,sea", control="none").save(tmp_path / "r.svg")
+    labels = {node.text for node in ElementTree.parse(tmp_path / "r.svg").iter()}
+    assert {"entropy (nats)", 'sea (share of "sea")'} <= labels
+    scriptsim.Report(runs[0], "sea", control="none").save(tmp_path / "r.pdf")
+    assert b"/Type3" not in (tmp_path / "r.pdf").read_bytes()
+
+
 def test_swept_seeds_are_trials(scenario):
     [run, *_] = scriptsim.sweep(scenario(sweep={"seed": [5, 9, 20], "decoder.temperature": [1, 3]}))
     assert table(run, "surprise")["pairs"].tolist() == [0, 3]
@@ -249,3 +262,9 @@ def test_frames_join_and_agree_with_the_runs(runs):
         assert math.isclose(surprise, runs[run - 1].turns[turn].measures["surprise"], abs_tol=1e-4)
     assert len(frames.turns) == 50 and set(frames.probes["answer"]) == {"sea", "ship"}
     assert len(frames.tokens) == sum(len(reading) for run in runs for reading in run.readings)
+
+
+def test_footnote_of_a_length_counts_the_lines_that_were_cut(play):
+    run = play(opening=[{"Ann": "sea"}], decoder={"min_tokens": 12})
+    assert "4 of 4 lines were cut" in scriptsim.Report(run, "words").tables[0].note
+    assert list(table(run, "words", by="ended_by", given=True).index) == ["given", "limit"]
