@@ -1,6 +1,6 @@
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -31,6 +31,7 @@ def report(
         str | None, typer.Option(metavar="VALUE", help="Compare with this value of a group, or with `none`.")
     ] = None,
     given: Annotated[bool, typer.Option("--given", help="Count the opening and other given turns too.")] = False,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The title of the table and its figure.")] = None,
     outputs: Annotated[
         list[Path] | None,
         typer.Option("--output", "-o", help="Also write a .html, .svg, .pdf, .png or .csv file. Repeatable."),
@@ -49,14 +50,15 @@ def report(
         if not equals:
             raise ScriptsimError(f"{key!r} is not KEY=VALUE. Write it like --where speaker=Ann.")
         kept.setdefault(key.strip(), []).append(value.strip())
-    columns = [name for names in by or () for name in names.split(",")]
-    options: dict[str, Any] = {"by": columns, "where": kept, "against": against, "control": control, "given": given}
+    options = {"by": by, "where": kept, "against": against, "control": control, "given": given, "title": title}
     made = Report(Store(db).run(run), measures or (), **{key: value for key, value in options.items() if value})
     for path in outputs or ():
         made.save(path)
         output.tell(f"Wrote {path}.")
     if as_json:
         print(made.frame.to_json(orient="records", double_precision=15))
+        for refusal in made.refusals:
+            output.tell(refusal)
     else:
         console = output.console()
         for part in rendered(made, console.width):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import yaml
@@ -13,7 +13,7 @@ import yaml
 from scriptsim.report import wording
 from scriptsim.report.figures import draw
 from scriptsim.report.tables import Table
-from scriptsim.scenario.grid import ITEM
+from scriptsim.scenario.grid import ITEM, ITEMS
 from scriptsim.store.run import Run
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_SAMPLES = 24
 MOST_TURNS = 40
+MOST_ITEMS = 200
 
 
 def page(report: Report) -> str:
@@ -31,8 +32,16 @@ def page(report: Report) -> str:
         figure=_figure,
         samples=_samples(report.runs),
         most_turns=MOST_TURNS,
-        scenario=yaml.safe_dump(report.scenario, allow_unicode=True, sort_keys=False, width=110),
+        scenario=yaml.safe_dump(_abridged(report.scenario), allow_unicode=True, sort_keys=False, width=110),
     )
+
+
+def _abridged(scenario: dict[str, Any]) -> dict[str, Any]:
+    items = scenario["sweep"].get(ITEMS, [])
+    if len(items) <= MOST_ITEMS:
+        return scenario
+    shown = [*items[:MOST_ITEMS], f"and {len(items) - MOST_ITEMS:,} more"]
+    return scenario | {"sweep": scenario["sweep"] | {ITEMS: shown}}
 
 
 def _figure(table: Table) -> str:

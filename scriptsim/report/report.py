@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from pydantic import ValidationError
 
 from scriptsim.errors import ScriptsimError, StoreError, unknown
@@ -28,20 +29,38 @@ FIGURE_FORMATS = ("svg", "pdf", "png")
 class Report:
     """The tables that the scenario asks for under `report`, or else the usual ones.
 
-    `measure` asks for others. `by`, `where`, `against`, `control` and `given` apply to every table.
+    A run stands for its whole sweep, and a list for just those runs of one. `measure` asks for other tables. `by`,
+    `where`, `against`, `control`, `given` and `title` apply to every table.
     """
 
-    def __init__(self, run: Run, measure: str | Sequence[str] = (), **options: Any) -> None:
-        every = [run] if run.sweep is None else run.store.runs(sweep=run.sweep)
+    def __init__(self, runs: Run | Sequence[Run], measure: str | Sequence[str] = (), **options: Any) -> None:
+        every, size = _covered(runs)
+        run = every[0]
         self.scenario = run.scenario if run.sweep is None else run.store.sweep_scenario(run.sweep)
         self.runs = [one for one in every if one.status == "finished" or run.sweep is None]
         if not self.runs:
             raise StoreError(f"no run of this sweep has finished. Carry on with: scriptsim resume {run.id}")
-        self.missing = 0 if run.sweep is None else run.store.sweep_size(run.sweep) - len(self.runs)
+        self.missing = size - len(self.runs)
         self._seen = Observations(self.runs, self.scenario["sweep"])
-        measures = [name for text in ([measure] if isinstance(measure, str) else measure) for name in self._named(text)]
-        asked = [{"measure": name} for name in measures] or self.scenario.get("report") or self._usual(options)
-        self.tables = [self._answer({**query, **options}, retitled=bool(options)) for query in asked]
+        if "by" in options:
+            options["by"] = _parted(options["by"], lambda: self._seen.keys)
+        named = [{"measure": name} for name in _parted(measure, self._seen.names)]
+        self.tables: list[Table] = []
+        self.refusals: list[str] = []
+        for query in named or self.scenario.get("report") or self._usual(options):
+            try:
+                self.tables.append(tabulate(_query(query, options), self._seen))
+            except (Fault, ValidationError) as error:
+                fault = error if isinstance(error, Fault) else Fault.first_in(error)
+                place = "".join(f"{part}: " for part in fault.path)
+                self.refusals.append(f"cannot report {query['measure']}: {place}{fault}")
+        if self.refusals and (named or not self.tables):
+            raise ScriptsimError(f"{self.refusals[0]} {self._unread()}".rstrip())
+
+    def __repr__(self) -> str:
+        from scriptsim.report.terminal import as_text
+
+        return as_text(self)
 
     @property
     def title(self) -> str:
@@ -60,16 +79,18 @@ class Report:
     def frame(self) -> pd.DataFrame:
         """All the tables as one."""
         frames = [table.frame.assign(table=table.title, quantity=table.quantity) for table in self.tables]
+        frames = [frame.astype(dict.fromkeys(frame.select_dtypes("integer"), "Int64")) for frame in frames]
         first = dict.fromkeys(["table", "quantity", *(name for table in self.tables for name in table.by)])
-        joined = pd.concat([frame.astype(object) for frame in frames], ignore_index=True)
-        return joined[[*first, *(name for name in joined.columns if name not in first)]]
+        joined = pd.concat(frames, ignore_index=True)
+        notes = [table.note for table in self.tables for _ in table.frame.index]
+        return joined[[*first, *(name for name in joined.columns if name not in first)]].assign(note=notes)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a page (.html), the figures (.svg, .pdf, .png) or the numbers (.csv)."""
         format = Path(path).suffix.removeprefix(".").casefold()
         if format == "csv":
-            cells = self.frame.map(as_cell).rename(columns=as_cell)
-            write_file(path, cells.to_csv(index=False).encode("utf-8-sig"))
+            cells = self.frame.apply(lambda cells: cells if is_numeric_dtype(cells) else cells.map(as_cell))
+            write_file(path, cells.rename(columns=as_cell).to_csv(index=False).encode("utf-8-sig"))
         elif format == "html":
             write_file(path, self.to_html().encode())
         elif format in FIGURE_FORMATS:
@@ -84,10 +105,6 @@ class Report:
         from scriptsim.report.page import page
 
         return page(self)
-
-    def _named(self, text: str) -> list[str]:
-        """Commas part several measures, unless one name holds them."""
-        return [name.strip() for name in text.split(",")] if "," in text and text not in self._seen.names() else [text]
 
     def _unread(self) -> str:
         read = set(self._seen.frames.readings["run"])
@@ -114,12 +131,30 @@ class Report:
             queries.append({"measure": "line_surprise", "by": [*by, "reader"]})
         return queries
 
-    def _answer(self, query: Mapping[str, Any], *, retitled: bool) -> Table:
-        try:
-            return tabulate(Query.model_validate({**query, **({"title": ""} if retitled else {})}), self._seen)
-        except (Fault, ValidationError) as error:
-            fault = error if isinstance(error, Fault) else Fault.first_in(error)
-            place = "".join(f"{part}: " for part in fault.path)
-            raise ScriptsimError(
-                f"cannot report {query.get('measure')}: {place}{fault} {self._unread()}".rstrip()
-            ) from None
+
+def _covered(runs: Run | Sequence[Run]) -> tuple[list[Run], int]:
+    """The runs that are meant, and how many there are with those that never started."""
+    if isinstance(runs, Run):
+        if runs.sweep is None:
+            return [runs], 1
+        return runs.store.runs(sweep=runs.sweep), runs.store.sweep_size(runs.sweep)
+    if not isinstance(runs, Sequence) or not runs or not all(isinstance(run, Run) for run in runs):
+        raise StoreError("give a run, such as Store().run(1), or a list of runs.")
+    if len(runs) > 1 and not all(run.sweep and run.sweep == runs[0].sweep for run in runs):
+        raise StoreError("a report takes the runs of one sweep. To compare others, use Frames.")
+    return list(runs), len(runs)
+
+
+def _parted(texts: str | Sequence[str], known: Callable[[], Sequence[str]]) -> list[str]:
+    """Commas part several names, unless one name holds them."""
+    return [
+        name.strip()
+        for text in ([texts] if isinstance(texts, str) else texts)
+        for name in (text.split(",") if "," in text and text not in known() else [text])
+    ]
+
+
+def _query(asked: Mapping[str, Any], options: Mapping[str, Any]) -> Query:
+    """Options replace a table's keys and so its title, but add to its `where`."""
+    query = Query.model_validate({**asked, **({"title": ""} if options else {}), **options})
+    return query.model_copy(update={"where": {**asked.get("where", {}), **query.where}})

@@ -1,10 +1,11 @@
 """A report for the terminal: each table, with its intervals drawn beside the numbers."""
 
+import io
 import math
 from collections.abc import Iterator
 
 from rich.cells import cell_len
-from rich.console import RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -27,6 +28,14 @@ def rendered(report: Report, width: int) -> Iterator[RenderableType]:
         yield _grid(table, width)
         if footnote := wording.footnote(table):
             yield Text(printable(footnote), "dim")
+    for refusal in report.refusals:
+        yield Text(f"\n{printable(refusal)}", "yellow")
+
+
+def as_text(report: Report, width: int = 100) -> str:
+    console = Console(file=(text := io.StringIO()), width=width, color_system=None, force_jupyter=False)
+    console.print(Group(*rendered(report, width)))
+    return text.getvalue().rstrip()
 
 
 def _grid(table: Table, width: int) -> Grid:

@@ -268,3 +268,27 @@ def test_footnote_of_a_length_counts_the_lines_that_were_cut(play):
     run = play(opening=[{"Ann": "sea"}], decoder={"min_tokens": 12})
     assert "4 of 4 lines were cut" in scriptsim.Report(run, "words").tables[0].note
     assert list(table(run, "words", by="ended_by", given=True).index) == ["given", "limit"]
+
+
+def test_list_of_runs_is_reported_alone_and_prints_as_tables(runs, play):
+    report = scriptsim.Report(runs[:4], "words", by="condition, speaker", title="Few")
+    assert set(report.frame["runs"]) == {2} and "4 runs" in repr(report) and "\nFew\n" in repr(report)
+    for wrong in (1, [], [runs[0], play()]):
+        with pytest.raises(scriptsim.StoreError):
+            scriptsim.Report(wrong)
+
+
+def test_options_add_to_a_tables_where_and_a_bad_table_spares_the_rest(play):
+    run = play(report=[{"measure": "words", "by": "turn", "where": {"speaker": "Ann"}}, "ecko"])
+    report = scriptsim.Report(run, where={"turn": "1.."})
+    assert report.frame["turn"].tolist() == [2] and "Did you mean 'echo'" in repr(report)
+    assert "speaker is Ann" in report.frame["note"].item()
+    with pytest.raises(scriptsim.ScriptsimError, match="ecko"):
+        scriptsim.Report(run, "words,ecko")
+
+
+def test_numbers_of_unlike_tables_stay_numbers(play, tmp_path):
+    report = scriptsim.Report(play(report=["words", {"measure": "words", "by": "turn"}]))
+    assert {"turn", "runs", "value", "low"} <= set(report.frame.select_dtypes("number"))
+    report.save(tmp_path / "r.csv")
+    assert [row["turn"] for row in csv.DictReader((tmp_path / "r.csv").read_text().splitlines())][1:4] == ["", "0", "1"]
