@@ -42,7 +42,7 @@ class Report:
             raise StoreError(f"no run of this sweep has finished. Carry on with: scriptsim resume {run.id}")
         self.missing = size - len(self.runs)
         self._seen = Observations(self.runs, self.scenario["sweep"])
-        if "by" in options:
+        if isinstance(options.get("by"), str | list):
             options["by"] = _parted(options["by"], lambda: self._seen.keys)
         named = [{"measure": name} for name in _parted(measure, self._seen.names)]
         self.tables: list[Table] = []

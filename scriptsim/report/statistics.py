@@ -82,7 +82,7 @@ def estimate(
 
 
 def apart(one: Estimate, other: Estimate) -> Estimate:
-    """The difference of two independent estimates, with their intervals' arms added in squares (Zou and Donner 2008)."""
+    """The difference of independent estimates: their intervals' arms add in squares (Zou and Donner 2008)."""
     value = one.value - other.value
     below = math.hypot(one.value - one.low, other.high - other.value)
     above = math.hypot(one.high - one.value, other.value - other.low)

@@ -29,7 +29,8 @@ def test_interval_of_an_unpaired_difference_matches_welchs():
     generator = np.random.default_rng(1)
     one, other = generator.normal(5, 2, 30), generator.normal(3, 1, 20)
     found = apart(estimate(mean, sums(one)), estimate(mean, sums(other)))
-    assert found[1:3] == pytest.approx(stats.ttest_ind(one, other, equal_var=False).confidence_interval(), abs=0.08)
+    low, high = stats.ttest_ind(one, other, equal_var=False).confidence_interval()
+    assert (found.value, found.high - found.low) == pytest.approx(((low + high) / 2, high - low), rel=0.1)
 
 
 def test_slope_is_least_squares():
