@@ -54,7 +54,6 @@ class Observations:
 
     @cached_property
     def runs(self) -> Frame:
-        """In the order of the swept values, whichever runs are missing."""
         found = Frame(
             [(run.id, run.name, run.seed, run.trial or 0) for run in self._runs], columns=["run", "name", SEED, "trial"]
         )
@@ -72,7 +71,7 @@ class Observations:
             found[column := f"{ITEM}.{name}".casefold()] = texts
             with suppress(ValueError):
                 found[column] = pd.to_numeric(texts)
-        return found.sort_values(COMBINATION, kind="stable")
+        return found
 
     @cached_property
     def turns(self) -> Frame:
@@ -128,7 +127,7 @@ class Observations:
             raise Fault(unknown("measure or probe", name, self.names()))
         if asked := [column for column in OF_TURNS if column in wanted]:
             found = found.merge(self.turns.assign(line=self.turns["text"])[[*TURN, *asked]], on=TURN)
-        return self.runs.merge(found.dropna(subset="value").astype({"value": float}), on="run")
+        return found.dropna(subset="value").astype({"value": float}).merge(self.runs, on="run")
 
     def _of_tokens(self, name: str, among: str, wanted: Collection[str], control: Mapping[str, Any]) -> Frame:
         if among not in self._tokens:

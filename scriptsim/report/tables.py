@@ -207,7 +207,7 @@ def _control(named: str | None, rows: Frame, by: list[str], keys: list[str], *, 
     """The column and value that others are compared with. By default it is `control`, or the first swept value."""
     if named is None:
         key = next((key for key in by if key in keys and rows[key].nunique() > 1), None)
-        values = [] if key is None else rows[key].unique().tolist()
+        values = [] if key is None else _values(rows, key)
         return {} if key is None else {key: "control" if "control" in values else values[0]}
     options = {
         spelling: {key: value}
@@ -254,14 +254,19 @@ def _estimates(
         yield found
 
 
+def _values(rows: Frame, name: str) -> list[Any]:
+    """In the order that they were swept, whichever runs are missing, or else as they first came."""
+    return rows.groupby(name, sort=False)[COMBINATION].min().sort_values(kind="stable").index.tolist()
+
+
 def _in_order(frame: Frame, rows: Frame, by: list[str]) -> Frame:
-    """Numbers rise, answers fall by their value, and the rest are as they first came."""
+    """Numbers rise, and answers fall by their value."""
 
     def place(column: pd.Series[Any]) -> pd.Series[Any]:
         if column.name == "answer":
             return -frame.groupby("answer")["value"].transform("mean")
         if is_numeric_dtype(column):
             return column
-        return column.map({value: number for number, value in enumerate(rows[column.name].unique())})
+        return column.map({value: number for number, value in enumerate(_values(rows, str(column.name)))})
 
     return frame.sort_values(by, key=place, kind="stable", ignore_index=True)
