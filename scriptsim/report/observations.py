@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault
 from scriptsim.report.frames import Frames
-from scriptsim.scenario.grid import ITEM, SEED, Grid, Item
+from scriptsim.scenario.grid import ITEM, SEED, Grid
 from scriptsim.script.display import short_model
 from scriptsim.script.log import GIVEN, PROBE
 from scriptsim.store.run import Run
@@ -33,18 +33,21 @@ OF_TOKENS: dict[str, Callable[[Frame], pd.Series[float]]] = {
     "ignored_mass": lambda tokens: tokens["ignored_mass"],
 }
 LINE_SURPRISE, LINE_TOKENS, DIFFERS, CAME = "line_surprise", "line_tokens", "differs", "came"
+OF_TURNS = ("line", "ended_by")
 LOGPROB, AGREEMENT = "logprob", "agreement"
 NARRATION, NOBODY = "(narration)", "(nobody)"
 MOST_ANSWERS = 500  # of the open answers to one probe, over all runs
 TURN = ["run", "turn"]
-ITEM_NUMBER, DRAW = "_item", "_draw"
+ITEM_NUMBER, DRAW, COMBINATION = "_item", "_draw", "_combination"
 
 
 class Observations:
     """What some runs of one sweep hold. Runs of one trial share a seed and an item, and differ in their condition."""
 
     def __init__(self, runs: Sequence[Run], sweep: Mapping[str, Any]) -> None:
-        self.frames, self._runs, self._sweep = Frames(runs), runs, sweep
+        self.frames, self._runs, self._grid = Frames(runs), runs, Grid({})
+        with suppress(Fault):  # an imported sweep has no grid
+            self._grid = Grid(sweep)
         self._swept = list(dict.fromkeys(key for run in runs if run.sweep for key in run.condition if key != SEED))
         self.keys = [key for key in self._swept if key != ITEM]
         self._tokens: dict[str, Frame] = {}
@@ -57,7 +60,9 @@ class Observations:
         found["kept_turns"] = [run.fork_turn or 0 if run.sweep else 0 for run in self._runs]
         for key in self._swept:
             found[key] = _labelled([run.condition.get(key) for run in self._runs])
-        items = self._items()
+        found[COMBINATION] = [(run.sweep_index or 0) % self._grid.combinations for run in self._runs]
+        # A run holds only one of its item's fields, which others may share.
+        items = [self._grid.item(run.sweep_index or 0) or run.condition.get(ITEM) for run in self._runs]
         found[ITEM_NUMBER] = pd.Series([json.dumps(item) for item in items]).factorize()[0]
         # Repeats count up from each swept seed, so two trials may be one and the same draw.
         found[DRAW] = found.groupby([ITEM_NUMBER, SEED if SEED in self._runs[0].condition else "trial"]).ngroup()
@@ -67,13 +72,6 @@ class Observations:
             with suppress(ValueError):
                 found[column] = pd.to_numeric(texts)
         return found
-
-    def _items(self) -> list[Item | None]:
-        """A run holds only one of its item's fields, which others may share. An imported sweep has no more."""
-        with suppress(Fault):
-            if (grid := Grid(self._sweep)).items:
-                return [grid.item(run.sweep_index or 0) for run in self._runs]
-        return [run.condition.get(ITEM) for run in self._runs]
 
     @cached_property
     def turns(self) -> Frame:
@@ -117,7 +115,7 @@ class Observations:
         if name.partition(".")[0] in self.probes():
             found = self._of_probe(*name.partition(".")[::2], by_answer="answer" in wanted)
         elif name in (*OF_TOKENS, LINE_SURPRISE, LINE_TOKENS, DIFFERS, CAME):
-            found = self._placed(self._of_tokens(name, among, control), with_readings=among != HOME)
+            found = self._placed(self._of_tokens(name, among, wanted, control), with_readings=among != HOME)
         elif name in self.measures():
             found = self.turns[[*TURN, "speaker", "author", "given"]].assign(value=self.turns[name])
         elif name in self.names():
@@ -127,15 +125,14 @@ class Observations:
             found = noted.merge(self.turns[[*TURN, "speaker", "author"]], how="left", on=TURN).assign(given=False)
         else:
             raise Fault(unknown("measure or probe", name, self.names()))
-        if "line" in wanted:
-            found = found.merge(self.turns[TURN].assign(line=self.turns["text"]), on=TURN)
+        if asked := [column for column in OF_TURNS if column in wanted]:
+            found = found.merge(self.turns.assign(line=self.turns["text"])[[*TURN, *asked]], on=TURN)
         return found.dropna(subset="value").astype({"value": float}).merge(self.runs, on="run")
 
-    def _of_tokens(self, name: str, among: str, control: Mapping[str, Any]) -> Frame:
-        if name == CAME:
-            return self.frames.select_alternatives(f"part = 'line' AND {among}").rename(columns={CAME: "value"})
+    def _of_tokens(self, name: str, among: str, wanted: Collection[str], control: Mapping[str, Any]) -> Frame:
         if among not in self._tokens:
-            found = self.frames.select_tokens("id, part = 'line' AS spoken", f"part IN ('line', 'end') AND {among}")
+            columns = "position, id, part = 'line' AS spoken"
+            found = self.frames.select_tokens(columns, f"part IN ('line', 'end') AND {among}")
             self._tokens[among] = found.assign(token=found.groupby(["reading", "turn"]).cumcount())
         tokens = self._tokens[among]
         if name in (LINE_SURPRISE, LINE_TOKENS):
@@ -143,20 +140,25 @@ class Observations:
             lines = tokens.assign(value=values).groupby([*TURN, "reading"], as_index=False)[["value"]].sum()
             return lines.merge(self.turns[[*TURN, "author"]], on=TURN)
         tokens = tokens[tokens["spoken"] == 1]
-        values = (
-            self._differences(tokens, control if among == HOME else {}) if name == DIFFERS else OF_TOKENS[name](tokens)
-        )
-        return tokens[[*TURN, "reading", "author", "token"]].assign(value=values)
+        numbers = OF_TOKENS | {DIFFERS: partial(self._differences, control=control if among == HOME else {})}
+        found = tokens[[*TURN, "reading", "position", "author", "token"]]
+        found = found.assign(**{other: numbers[other](tokens) for other in wanted if other in numbers})
+        if name == CAME:
+            return found.merge(
+                self.frames.select_alternatives(f"part = 'line' AND {among}").rename(columns={CAME: "value"})
+            )
+        return found.assign(value=numbers[name](tokens))
 
     def _differences(self, tokens: Frame, control: Mapping[str, Any]) -> pd.Series[float]:
         """1 where the control of the same trial has another token in this place, or none."""
         if not control or not set(control) <= set(self.keys):
             raise Fault(f"{DIFFERS} compares home readings with those of a control, which must be a swept value.")
-        place = ["trial", *(key for key in self.keys if key not in control), "turn", "token"]
+        pair = ["trial", *(key for key in self.keys if key not in control)]
+        place = [*pair, "turn", "token"]
         placed = tokens[[*TURN, "token", "id"]].merge(self.runs, on="run")
         theirs = placed.loc[(placed[list(control)] == list(control.values())).all(axis=1), [*place, "id"]]
         paired = placed.merge(theirs, how="left", on=place, suffixes=("", "_control"))
-        has_control = paired["trial"].isin(theirs["trial"])
+        has_control = paired.set_index(pair).index.isin(theirs.set_index(pair).index)
         return ((paired["id"] != paired["id_control"]) * 1.0).where(has_control).set_axis(tokens.index)
 
     def _placed(self, found: Frame, *, with_readings: bool) -> Frame:

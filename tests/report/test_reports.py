@@ -95,9 +95,22 @@ def test_pure_samples_are_calibrated(scenario):
     assert row["value"] == pytest.approx(fmean(came)) and 0.05 < row["value"] < 0.15
 
 
-def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs, db):
-    with closing(sqlite3.connect(db)) as connection, connection:
-        connection.execute("UPDATE runs SET status = 'failed' WHERE id = 2")
+def fail(run):
+    with closing(sqlite3.connect(run.store.path)) as connection, connection:
+        connection.execute("UPDATE runs SET status = 'failed' WHERE id = ?", [run.id])
+
+
+def test_failed_run_neither_changes_the_control_nor_makes_tokens_differ(scenario):
+    sweep = {"repeats": 2, "alternatives": [3, 2], "limits.turns": [1, 2]}
+    runs = scriptsim.sweep(scenario(sweep=sweep))
+    fail(runs[0])
+    [found] = scriptsim.Report(runs[0], "differs", where={"limits.turns": "1"}).tables
+    assert found.control == {"alternatives": 3} and found.frame["value"].tolist() == [0, 0]
+    assert scriptsim.Report(runs[0], "words", where={"limits.turns": "1"}).tables[0].control == found.control
+
+
+def test_unfinished_runs_are_left_out_and_so_are_their_pairs(runs):
+    fail(runs[1])
     report = scriptsim.Report(runs[0], "words")
     assert "1 more failed" in report.summary
     assert report.tables[0].frame[["runs", "pairs"]].to_numpy().tolist() == [[5, 4], [4, 0]]
@@ -126,6 +139,15 @@ def test_items_fields_are_columns(scenario):
     assert list(table(run, "words", by="item").index) == ["the sea", "old map", "come here"]
 
 
+def test_kinds_of_item_are_compared_unpaired(scenario):
+    items = [{"kind": "ab"[n % 2], "text": "sea " * n} for n in range(1, 12)]
+    [run, *_] = scriptsim.sweep(scenario(opening=[{"Ann": "{item.text}"}], limits={"turns": 0}, sweep={"items": items}))
+    [found] = scriptsim.Report(run, "words", by="item.kind", control="a").tables
+    row = found.frame.set_index("item.kind").loc["b"]
+    assert row["difference_low"] < row["difference"] == 0 < row["difference_high"]
+    assert found.note == "unpaired differences from item.kind = a; intervals resample 5 to 6 items"
+
+
 def test_swept_seeds_whose_repeats_overlap_count_once(scenario):
     [run, *_] = scriptsim.sweep(scenario(sweep={"seed": [1, 2], "repeats": 3}, limits={"turns": 1}))
     assert table(run, "surprise")[["runs", "trials"]].to_numpy().tolist() == [[6, 4]]
@@ -138,8 +160,27 @@ def test_probe_that_is_asked_once_is_joined_to_its_whole_run(play):
     [found] = scriptsim.Report(run, "words", by="once/0.5").tables
     assert found.frame["value"].item() == fmean(turn.measures["words"] for turn in run.turns)
     assert 'once is the share of "sea"' in found.note
-    with pytest.raises(scriptsim.ScriptsimError, match="never at a turn that has once"):
-        scriptsim.Report(run, "once", by="twice/0.5")
+
+
+def test_number_that_shares_no_turn_is_its_mean_over_the_played_turns_of_the_run(play):
+    run = play(opening=[{"Ann": "sea " * 30}], events=[{"turn": 5, "probe": {"answers": ["sea", "ship"]}}])
+    [found] = scriptsim.Report(run, "probe", by="words").tables
+    assert found.frame["words"].item() == fmean(turn.measures["words"] for turn in run.turns[1:])
+    assert "words is its mean over the run" in found.note
+
+
+def test_tokens_are_grouped_and_kept_by_their_own_numbers(play):
+    run = play()
+    firsts = [token for turn in run.turns for token in run.line_tokens(turn) if token.rank == 1]
+    found = table(run, "surprise", by="author", where={"rank": "1"})
+    assert found["value"].item() == pytest.approx(fmean(-token.logprob for token in firsts))
+    assert table(run, "came", by="rank").loc[1, "value"] == pytest.approx(0.1)
+
+
+def test_footnote_counts_the_runs_that_had_only_given_turns(scenario):
+    sweep = {"repeats": 2, "limits.turns": [0, 1]}
+    [found] = scriptsim.Report(scriptsim.sweep(scenario(opening=[{"Ann": "sea"}], sweep=sweep))[0], "words").tables
+    assert "and with them 2 of the runs" in found.note
 
 
 def test_commas_part_values_unless_one_holds_them(play):
@@ -163,6 +204,19 @@ def test_values_with_no_interval_share_their_decimals(values, shown):
     assert [cell for [cell] in wording.cells(Table("", "x", "x", "", [], {}, {}, frame))] == shown
 
 
+def test_intervals_of_like_width_share_their_decimals():
+    frame = pd.DataFrame({"runs": 9, "value": 0.5, "low": [0.44, 0.46], "high": [0.56, 0.54], "no_interval": ""})
+    assert [row[1] for row in wording.cells(Table("", "x", "x", "", [], {}, {}, frame))] == ["0.500", "0.500"]
+
+
+def test_figures_give_units_and_embed_outline_fonts(runs, tmp_path):
+    scriptsim.Report(runs[0], "entropy,sea", control="none").save(tmp_path / "r.svg")
+    labels = {node.text for node in ElementTree.parse(tmp_path / "r.svg").iter()}
+    assert {"entropy (nats)", 'sea (share of "sea")'} <= labels
+    scriptsim.Report(runs[0], "sea", control="none").save(tmp_path / "r.pdf")
+    assert b"/Type3" not in (tmp_path / "r.pdf").read_bytes()
+
+
 def test_swept_seeds_are_trials(scenario):
     [run, *_] = scriptsim.sweep(scenario(sweep={"seed": [5, 9, 20], "decoder.temperature": [1, 3]}))
     assert table(run, "surprise")["pairs"].tolist() == [0, 3]
@@ -178,6 +232,7 @@ def test_swept_seeds_are_trials(scenario):
         ({"where": {"turn": "90.."}}, "no turn has a value"),
         ({"control": "contrl"}, "Did you mean 'control'"),
         ({"against": "speaker"}, "not a number"),
+        ({"by": "turn", "against": "turn"}, "no slope"),
         ({"by": "turn/0"}, "above 0"),
         ({"measure": "echo", "by": "reading"}, "of tokens"),
     ],
@@ -207,3 +262,33 @@ def test_frames_join_and_agree_with_the_runs(runs):
         assert math.isclose(surprise, runs[run - 1].turns[turn].measures["surprise"], abs_tol=1e-4)
     assert len(frames.turns) == 50 and set(frames.probes["answer"]) == {"sea", "ship"}
     assert len(frames.tokens) == sum(len(reading) for run in runs for reading in run.readings)
+
+
+def test_footnote_of_a_length_counts_the_lines_that_were_cut(play):
+    run = play(opening=[{"Ann": "sea"}], decoder={"min_tokens": 12})
+    assert "4 of 4 lines were cut" in scriptsim.Report(run, "words").tables[0].note
+    assert list(table(run, "words", by="ended_by", given=True).index) == ["given", "limit"]
+
+
+def test_list_of_runs_is_reported_alone_and_prints_as_tables(runs, play):
+    report = scriptsim.Report(runs[:4], "words", by="condition, speaker", title="Few")
+    assert set(report.frame["runs"]) == {2} and "4 runs" in repr(report) and "\nFew\n" in repr(report)
+    for wrong in (1, [], [runs[0], play()]):
+        with pytest.raises(scriptsim.StoreError):
+            scriptsim.Report(wrong)
+
+
+def test_options_add_to_a_tables_where_and_a_bad_table_spares_the_rest(play):
+    run = play(report=[{"measure": "words", "by": "turn", "where": {"speaker": "Ann"}}, "ecko"])
+    report = scriptsim.Report(run, where={"turn": "1.."})
+    assert report.frame["turn"].tolist() == [2] and "Did you mean 'echo'" in repr(report)
+    assert "speaker is Ann" in report.frame["note"].item()
+    with pytest.raises(scriptsim.ScriptsimError, match="ecko"):
+        scriptsim.Report(run, "words,ecko")
+
+
+def test_numbers_of_unlike_tables_stay_numbers(play, tmp_path):
+    report = scriptsim.Report(play(report=["words", {"measure": "words", "by": "turn"}]))
+    assert {"turn", "runs", "value", "low"} <= set(report.frame.select_dtypes("number"))
+    report.save(tmp_path / "r.csv")
+    assert [row["turn"] for row in csv.DictReader((tmp_path / "r.csv").read_text().splitlines())][1:4] == ["", "0", "1"]
