@@ -51,7 +51,10 @@ CASES = {
     "cast": (lambda: scenario(f"cast: [{', '.join(f'P{n}' for n in range(1001))}]"), "1,000 speakers"),
     "sweep's runs": (lambda: scenario(f"{CAST}sweep: {{repeats: 1000000, seed: {VALUES}}}"), "10,000,000 runs"),
     "sweep's values": (lambda: scenario(f"{CAST}sweep: {{seed: {VALUES[:-1]}, 0]}}"), "1,000 values"),
-    "items' size": (lambda: scenario(f"{CAST}sweep: {{items: {sparse('items.txt', 10**10)}}}"), "at most 20 MB"),
+    "items' size": (
+        lambda: scenario(f"{CAST}setting: '{{item}}'\nsweep: {{items: {sparse('items.txt', 10**10)}}}"),
+        "at most 20 MB",
+    ),
     "card's size": (lambda: ["check", sparse("card.png", 10**10)], "at most 50 MB"),
     "import's size": (lambda: ["import", sparse("chat.txt", 10**10)], "at most 1,000 MB"),
     "import's unpacked size": (bomb, "at most 1,000 MB"),

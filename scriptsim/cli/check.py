@@ -5,7 +5,7 @@ def check(scenario: ScenarioName, changes: Changes = None, plugins: Plugins = No
     """Validate a scenario without loading a model."""
     from scriptsim.scenario.loading import load, notices, parse_assignments
     from scriptsim.scenario.sweep import Sweep
-    from scriptsim.script.display import printable
+    from scriptsim.script.display import counted, printable
 
     assignments = parse_assignments(changes or [])
     loaded = load(scenario, set=assignments)
@@ -16,7 +16,7 @@ def check(scenario: ScenarioName, changes: Changes = None, plugins: Plugins = No
         (sweep.repeats, "repeat"),
     ]
     runs, factors = len(sweep), " × ".join(f"{size} {name}{'s' * name.isalpha()}" for size, name in sizes if size > 1)
-    summary = f"{', '.join(loaded.cast)}; up to {loaded.limits.turns} turns; {runs:,} run{'s' * (runs != 1)}"
+    summary = f"{', '.join(loaded.cast)}; up to {counted(loaded.limits.turns, 'turn')}; {counted(runs, 'run')}"
     print(printable(f"{loaded.name} is valid: {summary}{factors and f' ({factors})'}."))
     for notice in notices(loaded, assignments):
         print(printable(f"note: {notice}"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scriptsim.cli.options import AsJson, Database, Plugins
+from scriptsim.script.display import counted
 
 if TYPE_CHECKING:
     from scriptsim.store.run import Run
@@ -51,7 +52,7 @@ def bring_in(
     with Bar("Importing", "conversations") as bar:
         done = importing.import_file(file, format=format, cards=cards, person=person, db=db, progress=bar.show)
     counts = {"conversation": len(done.runs) - done.forks, "fork": done.forks, "turn": done.turns}
-    read = ", ".join(output.counted(count, what) for what, count in counts.items() if count)
+    read = ", ".join(counted(count, what) for what, count in counts.items() if count)
     ids = f"run {done.runs[0].id}" if len(done.runs) == 1 else f"runs {done.runs[0].id} to {done.runs[-1].id}"
     speakers = [f"{name} ({turns:,})" for name, turns in done.speakers.most_common(MOST_SPEAKERS)]
     speakers += [f"and {len(done.speakers) - MOST_SPEAKERS:,} more"] * (len(done.speakers) > MOST_SPEAKERS)

@@ -5,6 +5,7 @@ import typer
 
 from scriptsim.cli.importing import bring_in
 from scriptsim.cli.options import AsJson, Changes, Database, Plugins
+from scriptsim.script.display import counted
 
 
 def score(
@@ -41,7 +42,7 @@ def score(
             every = store.runs(sweep=run.sweep)
             runs = [run for run in every if run.status == "finished"]
             if len(runs) < len(every):
-                output.tell(f"Passing over {output.counted(len(every) - len(runs), 'unfinished run')}.")
+                output.tell(f"Passing over {counted(len(every) - len(runs), 'unfinished run')}.")
     before = [len(run.readings) for run in runs]
     with Bar("Scoring") as bar:
         runs = scoring.score(runs, model=model, set=assignments, label=label, progress=bar.show)
@@ -50,9 +51,9 @@ def score(
     added = sum(len(run.readings) > count for run, count in zip(runs, before, strict=True))
     already = f"; {len(runs) - added:,} had this reading already" * (added < len(runs))
     see = f" See `scriptsim replay {runs[0].id}`, or `report`." if runs else ""
-    output.tell(f"Scored {output.counted(added, 'run')}{already}.{see}")
+    output.tell(f"Scored {counted(added, 'run')}{already}.{see}")
     if (whole_sweep or from_file) and (forks := scoring.forks_outside(runs)):
         output.tell(
-            f"Left out {output.counted(len(forks), 'fork')}, such as other branches of a chat. "
+            f"Left out {counted(len(forks), 'fork')}, such as other branches of a chat. "
             f"Score each by its id: scriptsim score {forks[0]}"
         )

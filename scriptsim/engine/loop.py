@@ -112,7 +112,7 @@ class Loop:
             elif speaker not in candidates:
                 raise policy.nonsense(speaker, f"one of {candidates} or None")
             elif not check_ready or await self._is_ready(speaker):
-                return speaker, None
+                return None if state.ending else (speaker, None)
             else:
                 candidates.remove(speaker)
         state.ending = state.ending or "nobody can speak: all are muted, off stage or out of lines"

@@ -19,6 +19,7 @@ from scriptsim.plugin.options import Fault
 from scriptsim.report.observations import Observations
 from scriptsim.report.tables import Table, tabulate
 from scriptsim.scenario.queries import Query
+from scriptsim.script.display import counted
 from scriptsim.store.run import Run
 
 USUAL_MEASURES = ("surprise", "echo", "loop")
@@ -72,7 +73,7 @@ class Report:
         if first.sweep is None:
             return f"Run {first.id}, {first.status}. One run gives no intervals; for those, sweep over repeats."
         missing = f" {self.missing:,} more failed or have not finished, and are left out." * bool(self.missing)
-        about = f"Sweep {first.sweep}: {count:,} run{'s' * (count != 1)}, with 95% bootstrap intervals."
+        about = f"Sweep {first.sweep}: {counted(count, 'run')}, with 95% bootstrap intervals."
         return f"{about}{missing} {self._unread()}".rstrip()
 
     @property

@@ -1,5 +1,6 @@
 """The runs that a sweep stands for, by number."""
 
+import difflib
 import math
 from collections.abc import Mapping
 from functools import cached_property
@@ -7,10 +8,12 @@ from typing import Any
 
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
+from scriptsim.errors import unknown
 from scriptsim.plugin.options import Fault, is_blank
 
 REPEATS, CONDITIONS, ITEMS = "repeats", "conditions", "items"
 CONDITION, ITEM, SEED = "condition", "item", "seed"
+NEAR_MISS = 0.8
 MAX_RUNS = 10_000_000
 MAX_VALUES_PER_KEY = 1000
 
@@ -71,6 +74,10 @@ class Grid:
             self.conditions = _conditions(values)
         elif key.casefold() == ITEMS:
             self.items = _items(values)
+        elif key.casefold() in ("report", "sweep"):
+            raise Fault("this cannot be swept. Put it at the left margin.")
+        elif meant := difflib.get_close_matches(key.casefold(), (REPEATS, CONDITIONS, ITEMS), 1, NEAR_MISS):
+            raise Fault(unknown("key", key, meant))
         elif isinstance(values, list) and 0 < len(values) <= MAX_VALUES_PER_KEY:
             self.swept[key] = values
         else:

@@ -15,6 +15,7 @@ from scriptsim.scenario.grid import Item
 
 PLACEHOLDER = re.compile(r"\{item(?:\.([^{}]+))?\}", re.IGNORECASE)
 UNFILLED = ("name", "description", "report", "sweep")
+UNUSED = "nothing in the scenario uses the items. Put {item} or {item.NAME} in some text, in quotes."
 MAX_BYTES = 20_000_000
 SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl")
 
@@ -27,6 +28,8 @@ def fields_named(scenario: object) -> set[str]:
 def read_items(path: Path, fields: set[str]) -> list[Any]:
     """One for each line of a text file, each row of a table, or each value in JSON."""
     suffix = path.suffix.casefold()
+    if not fields:
+        raise Fault(UNUSED)
     if suffix not in SUFFIXES:
         raise Fault(f"{path.name} is not a file of items. Use {', '.join(SUFFIXES)}.")
     try:
@@ -50,7 +53,7 @@ def read_items(path: Path, fields: set[str]) -> list[Any]:
 def check_items(scenarios: Sequence[Mapping[str, Any]], items: Sequence[Item]) -> None:
     wanted = set().union(*map(fields_named, scenarios))
     if items and not wanted:
-        raise Fault("nothing in the scenario uses the items. Put {item} or {item.NAME} in some text, in quotes.")
+        raise Fault(UNUSED)
     for place, item in enumerate(items):
         for name in sorted(wanted):
             try:

@@ -64,7 +64,14 @@ def _lines(opening: object) -> object:
 
 def _queries(asked: object) -> object:
     listed = asked if isinstance(asked, list) else [asked]
-    return [{"measure": query} if isinstance(query, str) else query for query in listed]
+    spelled = [{"measure": query} if isinstance(query, str) else query for query in listed]
+    return [one for query in spelled for one in _for_each_measure(query)]
+
+
+def _for_each_measure(query: object) -> list[object]:
+    if isinstance(query, dict) and isinstance(measures := query.get("measure"), list) and measures:
+        return [query | {"measure": measure} for measure in measures]
+    return [query]
 
 
 class Limits(Options):

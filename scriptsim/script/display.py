@@ -29,6 +29,10 @@ def describe_probe(data: Mapping[str, Any]) -> str:
     return f"{data['name']}: off the record, {data['speaker']} says {answers}"
 
 
+def counted(number: int, what: str) -> str:
+    return f"{number:,} {what}{'s' * (number != 1)}"
+
+
 def short_model(name: str) -> str:
     return name.rstrip("/").rpartition("/")[2]
 

@@ -53,10 +53,6 @@ def rank(place: int | None) -> str:
     return "–" if place is None else f"{place:,}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def short_model(name: str) -> str:
     return one_line(display.short_model(name))
 

@@ -167,6 +167,12 @@ def test_sillytavern_swipes_become_forks_that_can_be_scored_and_played_on(bring,
         assert_numbers_are_true(run.to_dict())
 
 
+def test_last_is_the_chat_and_not_one_of_its_other_swipes(bring):
+    chat = [{"name": "A", "mes": "b", "swipes": ["a", "b", "c"], "swipe_id": 1}]
+    assert len(bring("chat.jsonl", json.dumps({"user_name": "Jo"}) + "\n" + json.dumps(chat[0])).runs) == 3
+    assert scriptsim.Store().run("last").turns[0].text == "b"
+
+
 def test_swipes_take_space_for_their_own_text_alone(bring, db):
     done = bring(
         "c.jsonl", "\n".join(json.dumps({"name": "A", "mes": str(n), "swipes": ["x", "y"]}) for n in range(200))

@@ -44,6 +44,7 @@ def faulty(base, method, result):
         ("roles", "roles", faulty(scriptsim.Roles, "assign", {"Ann": "model"}), "every speaker"),
         ("turns", "turns", faulty(scriptsim.Turns, "next_speaker", 7), "returned 7"),
         ("stop_conditions", "stop", faulty(scriptsim.StopCondition, "reason", True), "a reason as text"),
+        ("feedback", "feedback", faulty(scriptsim.Feedback, "steer", lambda _, line: line.write("Hi")), "being drawn"),
         ("decoder_steps", "decoder", faulty(scriptsim.DecoderStep, "apply", None), "a float tensor"),
         ("decoder_steps", "decoder", faulty(scriptsim.DecoderStep, "apply", lambda logits, _: logits[:3]), "of shape"),
         ("decoder_steps", "decoder", faulty(scriptsim.DecoderStep, "apply", lambda logits, _: logits / 0), "finite"),

@@ -103,3 +103,9 @@ def test_person_is_an_author_like_any_other(scenario):
     )
     assert authors_of(run) == ["mhmhmh"] and run.turns[0].text.split()[1::2] == ["one", "two", "three"]
     assert all(token.logprob < 0 for token in run.line_tokens(run.turns[0]))
+
+
+def test_person_who_leaves_gets_no_empty_line(scenario):
+    answers = iter(["Hello", None])
+    run = scriptsim.run(scenario(cast={"Ann": {"author": "human"}, "Bob": {}}), ask=lambda _: next(answers))
+    assert [turn.speaker for turn in run.turns] == ["Ann", "Bob"]

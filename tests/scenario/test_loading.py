@@ -229,6 +229,17 @@ def test_damaged_scenario_loads_or_gets_a_scenario_error(load, data):
         assert scriptsim.load(stored).to_json() == stored
 
 
+@pytest.mark.parametrize(("sweep", "message"), [("{repeat: 2}", "mean 'repeats'"), ("{report: [a, b]}", "left margin")])
+def test_slip_under_sweep_is_explained(load, sweep, message):
+    with pytest.raises(scriptsim.ScenarioError, match=message):
+        load(f"{CAST}sweep: {sweep}")
+
+
+def test_table_may_list_several_measures(load):
+    tables = load(f"{CAST}report: {{measure: [words, echo], by: turn}}").report
+    assert [(table.measure, table.by) for table in tables] == [("words", ["turn"]), ("echo", ["turn"])]
+
+
 def test_emoji_that_json_escaped_is_one_character_only_in_double_quotes(load):
     pair = json.dumps("😀").strip('"')
     scenario = load(f"cast: [Ann]\nsetting: \"{pair}\"\ndescription: '{pair}'")

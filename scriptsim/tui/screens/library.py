@@ -8,6 +8,7 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Footer, Input, Static
 
+from scriptsim.script.display import counted
 from scriptsim.store import browsing
 from scriptsim.store.run import Run
 from scriptsim.store.store import Store
@@ -182,7 +183,7 @@ class LibraryScreen(Page):
         if words:
             runs = [run for run in runs if run.id in self._saying or _is_described_by(run, words)]
         self.runs.show(runs, unfold=unfold and narrowed)
-        count = f"{len(runs):,} of " * narrowed + wording.counted(len(self._runs), "run")
+        count = f"{len(runs):,} of " * narrowed + counted(len(self._runs), "run")
         state = count if self._filter == FILTERS[0] else f"{self._filter}: {count}"
         self._title.show("scriptsim", wording.one_line(self._store.path.name), state)
         empty = self.query_one("#empty", Static)

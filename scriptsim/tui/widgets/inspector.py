@@ -9,6 +9,7 @@ from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
+from scriptsim.script.display import counted
 from scriptsim.script.log import MODEL
 from scriptsim.script.tokens import Alternative, Token
 from scriptsim.tui import charts, wording
@@ -157,7 +158,7 @@ class Inspector(Scrolled):
         total, line, muted = total_logprob(seen.line), seen.line, self.palette.muted
         if total is None or seen.stop.part == "header":
             return
-        yield from self._heading("Line", wording.counted(len(line), "token"))
+        yield from self._heading("Line", counted(len(line), "token"))
         each = wording.chance(total / len(line))
         yield [("p ", muted), (wording.chance(total), PLAIN), ("  per token ", muted), (each, PLAIN)]
         here = next((n for n, other in enumerate(line) if other is seen.stop.token), None)

@@ -6,6 +6,7 @@ from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
+from scriptsim.script.display import counted
 from scriptsim.store.run import Run
 from scriptsim.tui import lineage, wording
 from scriptsim.tui.lineage import Entry, Sweep
@@ -64,12 +65,12 @@ class RunTree(Scrolled):
         if isinstance(item, Sweep):
             number, mark, name = "", "▸" if entry.folded else "▾", wording.one_line(run.name)
             details, size = f"sweep {item.id} of {wording.one_line(', '.join(run.condition)) or 'repeats'}", ""
-            size = wording.counted(len(item.runs), "run")
+            size = counted(len(item.runs), "run")
         else:
             number, mark = str(run.id), wording.STATUS_MARKS[run.status]
             name = wording.one_line(run.name) if not entry.guide else ""
             details = wording.origin(run) or f"seed {run.seed}" * (width < WIDE or not name)
-            size = wording.counted(run.turn_count, "turn")
+            size = counted(run.turn_count, "turn")
         seed = f"seed {run.seed}" if isinstance(item, Run) else ""
         right = f" {size:>12}" + (f"  {seed:<11}  {run.started_at[:16].replace('T', ' ')} " if width >= WIDE else " ")
         digits = len(str(self._runs[-1].id))
