@@ -22,6 +22,7 @@ class Transcript:
 
     def __init__(self, speakers: Sequence[str]) -> None:
         self._console = output.console()
+        self._is_terminal = self._console.is_terminal
         self._colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(speakers)}
         self._column = 0
         self._narrating = False
@@ -53,7 +54,7 @@ class Transcript:
 
     def break_line(self) -> None:
         """Make room for a prompt in the middle of a line."""
-        if self._column and self._console.is_terminal:
+        if self._column and self._is_terminal:
             self._print("\n")
 
     def finish_line(self) -> None:
@@ -65,7 +66,7 @@ class Transcript:
 
     def _print_wrapped(self, text: str, style: str) -> None:
         text = text.replace("\n", f"\n{INDENT}")
-        for number, word in enumerate(text.split(" ") if self._console.is_terminal else [text]):
+        for number, word in enumerate(text.split(" ") if self._is_terminal else [text]):
             if number:
                 full = self._column + max(cell_len(word), WORD_ROOM) >= self._console.width
                 self._print(f"\n{INDENT}" if full else " ")
@@ -73,7 +74,10 @@ class Transcript:
 
     def _print(self, text: str, style: str = "") -> None:
         if text := printable(text):
-            self._console.print(Segments([Segment(text, Style.parse(style))]), end="", crop=False)
+            if self._is_terminal:
+                self._console.print(Segments([Segment(text, Style.parse(style))]), end="", crop=False)
+            else:  # Rich would take longer over a token than the store does
+                print(text, end="", flush=True)
             self._column = cell_len(text.rpartition("\n")[2]) + (0 if "\n" in text else self._column)
 
 

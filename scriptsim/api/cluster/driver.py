@@ -70,7 +70,7 @@ def _play(
                 tally.over += played.tally.over
                 tally.failures += played.tally.failures
                 for id in ids if on else ():
-                    for happening in _happenings(store.run(id), len(sweep)):
+                    for happening in happenings(store.run(id), len(sweep)):
                         tell(happening)
                 tell(Progress(tally.over, len(indices)))
                 if tally.is_hopeless:
@@ -78,7 +78,7 @@ def _play(
     return tally.checked()
 
 
-def _happenings(run: Run, of: int) -> Iterator[Happening]:
+def happenings(run: Run, of: int) -> Iterator[Happening]:
     """What a listener would have heard, had the run been played here."""
     yield RunStarted(
         run.id, run.name, run.seed, tuple(run.scenario["cast"]), run.condition, (run.sweep_index or 0) + 1, of
