@@ -60,6 +60,21 @@ async def test_as_a_speaker_the_user_writes_its_lines_and_they_are_scored(live):
     assert run.turns[3].spans[0] == ("human", "I want") and run.turns[3].draws > 0
 
 
+async def test_typing_ahead_is_kept_for_the_users_turn_and_is_no_command(live, monkeypatch):
+    go, add_token = threading.Event(), director.add_token
+    async with live("Ann") as user:
+        stage = await settle(user)
+        await user.until(lambda: stage.question)
+        monkeypatch.setattr(director, "add_token", lambda stage: go.wait(10) and add_token(stage))
+        await user.enter("gold")
+        await user.press("q", "a", "X", "enter")
+        go.set()
+        await user.until(lambda: stage.question and len(stage.turns) == 2 and "your turn" in user.sight())
+        await user.press("enter")
+        run = await user.watch_to_the_end()
+    assert [turn.text for turn in run.turns[::2]] == ["gold", "qaX"]
+
+
 async def test_pausing_holds_the_scene_and_a_step_adds_one_token(live):
     async with live(limits={"turns": 10_000}, decoder={"min_tokens": 500}) as user:
         await user.reach(LiveScreen)

@@ -71,7 +71,11 @@ class LiveScreen(ReplayScreen):
             return "✎ your turn"
         if self.director.slow:
             return "… reading"
-        return "‖ paused" if self.paused or self.composer.display else "● live"
+        return "‖ paused" if self._is_held else "● live"
+
+    @property
+    def _is_held(self) -> bool:
+        return self.paused or (self.composer.display and not self.composer.is_early)
 
     def compose_below(self) -> ComposeResult:
         self.composer.display = False
@@ -118,8 +122,9 @@ class LiveScreen(ReplayScreen):
         self.update()
 
     def on_composer_written(self, event: Composer.Written) -> None:
+        self._asked = None  # if the line is refused, the question stands
         self.director.order(event.writing.add_to)
-        self._go_on(paused=self.paused and not event.writing.then)
+        self._go_on(paused=self.paused and not (event.writing.then or self.composer.is_early))
 
     def on_composer_closed(self) -> None:
         self.view.focus()
@@ -180,13 +185,15 @@ class LiveScreen(ReplayScreen):
         self.director.wake()
 
     def _pace(self) -> float | None:
-        return None if self.paused or self.composer.display or not self.is_active else 1 / self.speed
+        return None if self._is_held or not self.is_active else 1 / self.speed
 
     def _changed(self) -> None:
         self.catch_up()
         self.update()
         question = self.stage.question
         if self.stage.over:
+            if self.composer.is_early:
+                self.composer.action_close()
             self.refresh_bindings()
         elif question and question is not self._asked and self.is_active and not self.director.busy:
             self._ask(question)
@@ -202,6 +209,6 @@ class LiveScreen(ReplayScreen):
             options = [(choice, "", str(number)) for number, choice in enumerate(question.choices, 1)]
             self.app.push_screen(Choose(question.prompt or question.speaker, options), answer)
         elif question.speaker in self.stage.scenario.cast:
-            self.composer.open(question.speaker, question.prompt)
+            self.composer.open(question.speaker, question.prompt, asked=True)
         else:
             self.app.push_screen(Ask(question.speaker or "A question", "", question.prompt), answer)

@@ -25,6 +25,7 @@ CARRY_ON = "\\"
 NEWLINE = "↵"
 NOBODY = ""  # no speaker or author can have this name
 HINT = "Write the line. End it with \\ to let the model carry on."
+EARLY_HINT = "You can type now, and send it on your turn. Escape gives the other keys."
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ class Composer(VerticalGroup):
         self._to = _select("to", [("everyone", NOBODY), *((f"{label} only", name) for label, name in names)])
         carriers = [(f"{wording.one_line(author)} carries on", author) for author in authors]
         self._then = _select("then", [("the line ends", NOBODY), *carriers])
+        self._asked = False
+        self.is_early = False  # open between the person's turns, so that typing ahead is not taken for commands
         self._input = LineInput(placeholder=HINT, compact=True, select_on_focus=False)
 
     def compose(self) -> ComposeResult:
@@ -96,8 +99,8 @@ class Composer(VerticalGroup):
             yield from (Label("as"), self._speaker, Label("to"), self._to, Label("then"), self._then)
         yield self._input
 
-    def open(self, speaker: str | None, prompt: str = "") -> None:
-        self.display = True
+    def open(self, speaker: str | None, prompt: str = "", *, asked: bool = False) -> None:
+        self.display, self._asked, self.is_early = True, asked, False
         if speaker in self._speakers and not self._input.value:
             self._speaker.value = speaker
         self._input.placeholder = wording.one_line(prompt) or HINT
@@ -110,7 +113,7 @@ class Composer(VerticalGroup):
         (self.screen.focus_next if onwards else self.screen.focus_previous)("Composer Select, Composer Input")
 
     def action_close(self) -> None:
-        self.display = False
+        self.display = self.is_early = False
         self.post_message(self.Closed())
 
     def action_speaker(self, by: int) -> None:
@@ -127,13 +130,16 @@ class Composer(VerticalGroup):
         text = event.value.replace(NEWLINE, "\n")
         if text.endswith(CARRY_ON):
             text, then = text.removesuffix(CARRY_ON), then or MODEL
-        if not (text or then):
+        if self.is_early or not (text or then):
             return
         # A space at the end would give the model a token boundary that it never saw in training.
         self.post_message(self.Written(Writing(speaker, text.rstrip(" ") if then else text, to, then)))
         self._input.clear()
         self._to.value = self._then.value = NOBODY
-        self.action_close()
+        if self._asked:
+            self.is_early, self._input.placeholder = True, EARLY_HINT
+        else:
+            self.action_close()
 
 
 def _select(id: str, options: Iterable[tuple[str, str]]) -> Select[str]:
