@@ -73,8 +73,9 @@ def no_room(name: str) -> NoRoomError:
 
 @contextmanager
 def true_float32() -> Iterator[None]:
-    """Switch off TF32, whatever the program or its environment has chosen."""
-    switches: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn.conv]  # type: ignore[attr-defined]
+    """Switch off TF32 and BF16 products, whatever the program or its environment has chosen."""
+    backends: Any = torch.backends
+    switches = [backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul]
     before = [switch.fp32_precision for switch in switches]
     try:
         for switch in switches:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from scriptsim.models.devices import true_float32
 from scriptsim.script.tokens import Token, Window
 
 TOLERANCE = 0.001  # nats: the largest error of an `exact` reading
@@ -54,7 +55,7 @@ def _recomputed(network: Any, ids: list[int], windows: Sequence[Window]) -> Iter
     stops = [*(window.start for window in windows[1:]), len(ids)]
     for window, stop in zip(windows, stops, strict=False):
         fed = [id for start, end in window.ranges(stop) for id in ids[start:end]]
-        with torch.no_grad():
+        with torch.no_grad(), true_float32():
             logits = network(input_ids=torch.tensor([fed]), use_cache=False).logits[0]
         for position in range(max(window.start, 1), stop):
             yield position, logits[len(fed) - (stop - position) - 1].double().log_softmax(-1)

@@ -1,6 +1,8 @@
 """The GPU back end against plain transformers. Where there is no GPU, the same code runs on the CPU."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import torch
@@ -11,8 +13,9 @@ import scriptsim
 from scriptsim.models import devices, gpu
 from scriptsim.models.checkpoints import locate
 from scriptsim.models.gpu import cache as pooling
+from scriptsim.models.gpu.graphs import Graphs
 from scriptsim.models.gpu.model import GpuModel
-from scriptsim.models.gpu.narrow import split
+from scriptsim.models.gpu.narrow import NarrowLinear, split
 from scriptsim.testing import fake_model
 
 HAS_CUDA = torch.cuda.is_available()
@@ -191,3 +194,28 @@ def test_layers_may_lie_on_devices_of_different_names(tmp_path):
     first = dict.fromkeys(["model.embed_tokens", "model.rotary_emb", "model.layers.0", "model.layers.1"], 0)
     places = first | dict.fromkeys(["model.layers.2", "model.layers.3", "model.norm", "lm_head"], last)
     assert_random_batches_are_true(GpuModel(locate(name), "exact", devices.Placement(torch.bfloat16, places)), name)
+
+
+def test_each_thread_warms_a_shape_up_before_it_is_recorded(monkeypatch):
+    monkeypatch.setattr(torch, "cuda", cuda := mock.MagicMock())
+    graphs, inputs = Graphs(torch.device("cpu")), torch.zeros(1)
+    graphs.run("shape", torch.neg, inputs)
+    with ThreadPoolExecutor(1) as engine:
+        for recordings in (0, 1, 1):
+            engine.submit(graphs.run, "shape", torch.neg, inputs).result()
+            assert cuda.graph.call_count == recordings
+
+
+@pytest.mark.parametrize(("hip", "expected"), [(None, True), ("7.0", False)])
+def test_only_nvidia_multiplies_bf16_into_float32(monkeypatch, hip, expected):
+    monkeypatch.setattr(torch.version, "hip", hip)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
+    layer = mock.Mock(weight=mock.Mock(is_cuda=True, dtype=torch.bfloat16))
+    assert NarrowLinear(layer, "exact").has_tensor_cores == expected
+
+
+def test_reduced_precision_is_off_during_a_pass_on_the_cpu_too(monkeypatch):
+    monkeypatch.setattr(switch := torch.backends.mkldnn.matmul, "fp32_precision", "bf16")
+    with devices.true_float32():
+        assert switch.fp32_precision == "ieee"
+    assert switch.fp32_precision == "bf16"

@@ -6,7 +6,6 @@ import gc
 from weakref import WeakSet
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -48,7 +47,8 @@ class Pool:
 
     def _grow(self, capacity: int) -> None:
         for index, cells in self.layers.items():
-            self.layers[index] = torch.nn.functional.pad(cells, [0, 0] * 3 + [0, capacity - len(cells)])
+            self.layers[index] = cells.new_zeros(capacity, *cells.shape[1:])
+            self.layers[index][: self.capacity] = cells[: self.capacity]
         self.capacity = capacity
         self._reclaim()
 

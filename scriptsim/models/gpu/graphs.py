@@ -1,5 +1,6 @@
 """Replay small passes as CUDA graphs. Starting their kernels one by one takes far longer than running them."""
 
+import threading
 from collections.abc import Callable, Hashable
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 
 class Graphs:
-    """A shape is recorded when it comes for the second time. The first has warmed up the libraries for it."""
+    """A shape is recorded when a thread meets it again. cuBLAS starts in each thread, and cannot while recording."""
 
     def __init__(self, device: torch.device) -> None:
         self._device, self._stream = device, torch.cuda.Stream(device)
@@ -22,8 +23,8 @@ class Graphs:
 
     def run(self, shape: Hashable, function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
         """What it gives is good only until the next call."""
-        if shape not in self._met:
-            self._met.add(shape)
+        if (meeting := (threading.get_ident(), shape)) not in self._met:
+            self._met.add(meeting)
             return function(inputs)
         with torch.cuda.device(self._device):
             if shape not in self._recorded:

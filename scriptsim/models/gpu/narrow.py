@@ -15,7 +15,8 @@ class NarrowLinear(nn.Module):
         super().__init__()
         self.weight, self.bias, self._terms = layer.weight, layer.bias, TERMS[precision]
         is_recent = self.weight.is_cuda and torch.cuda.get_device_capability(self.weight.device)[0] >= 8
-        self.has_tensor_cores = is_recent and self.weight.dtype == torch.bfloat16
+        # ROCm passes for CUDA, but some of its builds refuse `out_dtype`.
+        self.has_tensor_cores = is_recent and not torch.version.hip and self.weight.dtype == torch.bfloat16
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self.weight.device)
