@@ -2,17 +2,21 @@
 
 import ipaddress
 import json
+import os
 import pickle
 import socket
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import psutil
 import pytest
 from oracle import assert_same_run
 
 import scriptsim
+from scriptsim.api.cluster.worker import Orders, Worker
+from scriptsim.engine.models import Pinned
 from scriptsim.plugin.parcels import parcels
 from scriptsim.plugin.registry import registry
 
@@ -159,3 +163,18 @@ def test_ray_options_explain_themselves(cli, file, monkeypatch):
     missing = cli("run", file(sweep={"repeats": 2}), "--ray")
     assert missing.returncode == 2
     assert "Ray is not installed" in missing.stderr
+
+
+@pytest.mark.parametrize(
+    ("has_gpu", "device", "visible"), [(False, "auto", ""), (True, "auto", "0"), (False, "cuda", "0")]
+)
+def test_worker_takes_no_gpu_that_it_was_not_given(scenario, has_gpu, device, visible):
+    with mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES="0"):
+        Worker().prepare(Orders(scenario(device=device), Pinned(), [], has_gpu))
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == visible
+
+
+@pytest.mark.parametrize("gpus", [1.5, 0.00001, -1, float("nan")])
+def test_share_of_gpus_that_ray_cannot_give_is_refused(gpus):
+    with pytest.raises(scriptsim.ScriptsimError, match="whole number"):
+        scriptsim.Cluster(gpus=gpus)

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from scriptsim.errors import ScriptsimError
+
+LEAST_SHARE = 0.0001  # of a GPU, that Ray can count
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -13,3 +17,7 @@ class Cluster:
     address: str | None = None
     cpus: int | None = None
     gpus: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.gpus and not (self.gpus >= LEAST_SHARE and (self.gpus < 1 or self.gpus % 1 == 0)):
+            raise ScriptsimError(f"a Ray worker cannot have {self.gpus:g} GPUs. Give a whole number, or part of one.")

@@ -49,6 +49,8 @@ class Worker:
             parcel.unpack(Path(self._folder.name, str(number)))
         if not orders.has_gpu:
             os.environ.setdefault("SCRIPTSIM_MEMORY", str(CACHE_BYTES))
+            if orders.scenario.get("device", "auto") == "auto":  # Ray hides no GPU from a worker that asks for none
+                os.environ["CUDA_VISIBLE_DEVICES"] = ""
         for name, revision in orders.pinned.revisions.items():
             if locate(unedited_name(name), revision).revision != revision:
                 raise ModelError(f"a worker has other files in {name} than this machine has.")
