@@ -16,6 +16,8 @@ INLINE_CUE = re.compile(r"^[^\n:]{1,40}:", re.MULTILINE)
 EXTENSION = re.compile(r"\s*(\(.*|\^)$")
 ESCAPE = re.compile(r"\\([\\*_\[\]/(^=~])")
 LYRIC = re.compile(r"(\A|\n\n)[ \t]*~|^[ \t]*~", re.MULTILINE)
+TITLE_KEY = re.compile(r"[^\W\d]+([ -][^\W\d]+){0,2}:")  # screenplain takes any first row with a colon for one
+NOTE_ROW = re.compile(r"^[ \t]*\[\[[^\[\]]*\]\][ \t]*\n", re.MULTILINE)  # it would leave an empty row, and spoil a cue
 HIDDEN = 0x100000  # screenplain knows only one escape, so the others pass through it as private characters
 REVEALED = {HIDDEN + code: code for code in range(128)}
 SPECIAL = re.compile(r"[\\*_]|\[(?=\[)|\](?=\])|^~")
@@ -43,9 +45,9 @@ class FountainImporter(scriptsim.Importer):
             yield from [scriptsim.Skipped(what)] * min(closed.count(opening), text.count(closing))
             text = closed + found + rest.replace(opening, chr(HIDDEN + ord(opening[0])) + opening[1])
         # A lyric that starts a paragraph is forced to be action, as one in capitals would pass for a cue.
-        text = LYRIC.sub(lambda found: "  " if found[1] is None else f"{found[1]}!", text)
+        text = LYRIC.sub(lambda found: "  " if found[1] is None else f"{found[1]}!", NOTE_ROW.sub("", text))
         try:
-            screenplay, turns = parse(io.StringIO(text)), []
+            screenplay, turns = parse(io.StringIO(text if TITLE_KEY.match(text) else f"\n{text}")), []
         except KeyError:
             file.refuse("", "its emphasis marks overlap. Put a backslash before any * or _ that is meant as itself.")
         for paragraph in screenplay:

@@ -57,7 +57,8 @@ class Messages(scriptsim.Importer):
                 if not isinstance(message.get(self.role), str):
                     yield scriptsim.Skipped(f"message with no {self.role}", at)
                     continue
-                text = yield from text_of(message.get(self.content, message.get("text")), at)
+                content = message.get(self.content, message.get("text"))
+                text = yield from text_of(message.get("refusal") if content is None else content, at)
                 if calls := any(map(message.get, NOT_SPEECH)):
                     yield scriptsim.Skipped("tool call", at)
                 speaker = self._speaker(message)

@@ -12,7 +12,7 @@ from scriptsim_files.messages import lowered
 HEADER_KEYS = {"chat_metadata", "user_name", "character_name"}
 PLACEHOLDER = re.compile(r"\{\{(user|char)\}\}|<(user|char|bot)>", re.IGNORECASE)
 UNREAD = {"note_prompt": "author's note", "reasoning": "thought"} | dict.fromkeys(
-    ("image", "media", "file", "files"), "attachment"
+    ("image", "video", "media", "file", "files"), "attachment"
 )
 USER, CHARACTER = "user", "character"
 

@@ -142,6 +142,21 @@ def test_fountain_lyrics_lose_their_mark(bring):
     assert said(run) == [("MAB", "Row, row\nyour ~ boat"), (None, "LA LA\nLA")]
 
 
+def test_fountain_heading_with_a_colon_is_no_title_page(bring):
+    [run] = bring("a.fountain", "INT. SHED - 3:00 AM\n\nMAB\nTea.\n").runs
+    assert said(run) == [(None, "INT. SHED - 3:00 AM"), ("MAB", "Tea.")]
+
+
+def test_fountain_note_on_its_own_row_leaves_the_speech_whole(bring):
+    done = bring("a.fountain", "[[Louder?]]\nMAB\nTea.\n[[Or\ncoffee.]]\nSit.\n")
+    assert said(done.runs[0]) == [("MAB", "Tea.\nSit.")] and len(done.skipped["note"]) == 2
+
+
+def test_openai_refusal_is_the_assistants_line(bring):
+    messages = [{"role": "user", "content": "Do."}, {"role": "assistant", "content": None, "refusal": "No."}]
+    assert said(bring("a.json", messages).runs[0]) == [("user", "Do."), ("assistant", "No.")]
+
+
 def test_chatgpt_tree_with_a_cycle_ends(bring):
     mapping = {"a": node(None, "user", "Hi"), "b": node("c", "user", "x"), "c": node("b", "user", "y")}
     done = bring("c.json", [{"mapping": mapping, "current_node": "b"}])
