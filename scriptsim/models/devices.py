@@ -1,7 +1,7 @@
 """Choose the GPUs that a model goes on, and keep their arithmetic true to float32."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -57,6 +57,11 @@ def memory_of(gpu: torch.device) -> tuple[int, int]:
         return total - torch.mps.current_allocated_memory(), total
     free, total = torch.cuda.mem_get_info(gpu)
     return free + torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu), total
+
+
+def cache_room(tensors: Iterable[torch.Tensor]) -> int:
+    """Bytes for attention caches on the GPUs that these are on; 0 on the CPU."""
+    return sum(memory_of(gpu)[0] for gpu in {tensor.device for tensor in tensors if not tensor.is_cpu}) // 2
 
 
 def is_out_of_memory(error: BaseException) -> bool:

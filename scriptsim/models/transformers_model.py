@@ -12,7 +12,7 @@ import torch
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from scriptsim.errors import ModelError
-from scriptsim.models.devices import Placement, is_out_of_memory, no_room, true_float32
+from scriptsim.models.devices import Placement, cache_room, is_out_of_memory, no_room, true_float32
 from scriptsim.models.pretrained import context_of, load_network
 from scriptsim.models.protocol import Checkpoint, Feed, Precision
 
@@ -63,6 +63,7 @@ class TransformersModel:
         self.rewinds = self._caches and _only_layers(probe.state, DynamicLayer)
         held = (value for layer in getattr(probe.state, "layers", ()) for value in vars(layer).values())
         self.cache_bytes_per_token = sum(value.nbytes for value in held if isinstance(value, torch.Tensor))
+        self.cache_room = cache_room(self._network.parameters())
 
     def new_cache(self) -> TransformersCache:
         return TransformersCache()

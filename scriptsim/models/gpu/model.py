@@ -9,7 +9,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from scriptsim.models.devices import Placement, is_out_of_memory, memory_of, no_room, true_float32
+from scriptsim.models.devices import Placement, cache_room, is_out_of_memory, no_room, true_float32
 from scriptsim.models.gpu.attention import Past, attend
 from scriptsim.models.gpu.cache import SCRAP, Pool, PooledCache
 from scriptsim.models.gpu.graphs import Graphs
@@ -41,7 +41,10 @@ class GpuModel:
     def __init__(self, checkpoint: Checkpoint, precision: Precision, placement: Placement) -> None:
         network = load_network(checkpoint, placement)
         network.set_attn_implementation("scriptsim_pooled")
-        self.precision = widen(network, precision)
+        try:
+            self.precision = widen(network, precision)
+        except RuntimeError as error:  # embeddings and norms double in size
+            raise (no_room(checkpoint.name) if is_out_of_memory(error) else error) from None
         self._name, self._device = checkpoint.name, network.device
         self._body, self._head = network.base_model, network.get_output_embeddings()
         self.context, self.vocabulary_size = context_of(network.config), len(self._head.weight)
@@ -53,8 +56,7 @@ class GpuModel:
         self._graphs = Graphs(self._device) if recordable else None
         self.forward([Feed(self.new_cache(), [0], 1)])
         self.cache_bytes_per_token = sum(cells[0].nbytes for cells in self._pool.layers.values())
-        gpus = {cells.device for cells in self._pool.layers.values() if not cells.is_cpu}
-        self.cache_room = sum(memory_of(gpu)[0] for gpu in gpus) // 2
+        self.cache_room = cache_room(self._pool.layers.values())
 
     def new_cache(self) -> PooledCache:
         return PooledCache(self._pool)
