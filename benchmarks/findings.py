@@ -6,7 +6,8 @@ from pathlib import Path
 import scriptsim
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
-NOT_THE_FIRST_TABLE = {"loops": 1, "resample": 1, "clones": 3, "mimicry": 1, "induction": 1, "brain-surgery": 7}
+NOT_THE_FIRST_TABLE = dict.fromkeys(["loops", "taxation", "resample", "mimicry", "induction"], 1)
+NOT_THE_FIRST_TABLE |= {"clones": 3, "brain-surgery": 7}
 
 if __name__ == "__main__":
     latest = {run.name: run for db in sys.argv[1:] for run in scriptsim.Store(db).runs() if run.sweep}
