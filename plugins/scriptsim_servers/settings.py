@@ -85,7 +85,7 @@ def find(name: str) -> Server:
 
 def _file() -> Path:
     named = os.environ.get(FILE_VARIABLE)
-    return Path(named).expanduser() if named else platformdirs.user_config_path("scriptsim") / "servers.yaml"
+    return Path(os.path.expanduser(named)) if named else platformdirs.user_config_path("scriptsim") / "servers.yaml"
 
 
 def _variables() -> list[str]:

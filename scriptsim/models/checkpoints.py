@@ -64,7 +64,7 @@ def has_vocabulary(folder: Path) -> bool:
 
 
 def _from_folder(name: str, files: Patterns) -> Checkpoint | None:
-    folder = Path(name).expanduser()
+    folder = Path(os.path.expanduser(name))
     if not folder.is_dir() and (folder.is_absolute() or name.startswith(".")):
         raise ModelError(f"no model folder {name}. Give a folder that holds config.json, or a hub name.")
     return _checked(Checkpoint(name, folder, _fingerprint(folder, files)), files) if folder.is_dir() else None

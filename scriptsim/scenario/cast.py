@@ -1,5 +1,6 @@
 """Speakers and authors, as a scenario declares them."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,7 +36,7 @@ def check_name(name: str) -> str:
 def _locate_folder(name: str, info: ValidationInfo) -> str:
     """Make a folder's path absolute, so that the run can be resumed from anywhere."""
     for base in (info.context.folder, Path()) if info.context else ():
-        if len(name) < 1024 and "\0" not in name and (folder := base / Path(name).expanduser()).is_dir():
+        if len(name) < 1024 and "\0" not in name and (folder := base / os.path.expanduser(name)).is_dir():
             return str(folder.absolute())
     return name
 

@@ -28,12 +28,12 @@ def fields_named(scenario: object) -> set[str]:
 def read_items(path: Path, fields: set[str]) -> list[Any]:
     """One for each line of a text file, each row of a table, or each value in JSON."""
     suffix = path.suffix.casefold()
-    if not fields:
-        raise Fault(UNUSED)
     if suffix not in SUFFIXES:
         raise Fault(f"{path.name} is not a file of items. Use {', '.join(SUFFIXES)}.")
     try:
         text = read_text(path, MAX_BYTES)
+        if not fields:
+            raise Fault(UNUSED)
         if suffix == ".txt":
             items: list[Any] = [line.strip() for line in text.split("\n") if line.strip()]
         elif suffix in (".csv", ".tsv"):

@@ -18,7 +18,7 @@ DatabasePath = str | os.PathLike[str] | None
 
 
 def database_path(path: DatabasePath) -> Path:
-    return Path(path or os.environ.get("SCRIPTSIM_DB") or "transcripts/scriptsim.db").expanduser().absolute()
+    return Path(os.path.expanduser(path or os.environ.get("SCRIPTSIM_DB") or "transcripts/scriptsim.db")).absolute()
 
 
 def open_to_read(path: Path) -> sqlite3.Connection | None:

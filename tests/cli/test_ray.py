@@ -53,6 +53,11 @@ with connected(None):
 TWO_WORKERS = pytest.mark.skipif(psutil.cpu_count() < 2, reason="two workers need two CPUs")
 
 
+@pytest.fixture(autouse=True)
+def not_nice(monkeypatch):
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or workers wait for the other tests' CPU
+
+
 @pytest.fixture
 def trip(tmp_path):
     """A plugin file that kills its process, waits or fails, while a file of that name is there."""

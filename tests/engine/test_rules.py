@@ -87,8 +87,8 @@ def scenarios(draw):
 
 
 def assert_nothing_is_hidden(reading, scenario):
-    """Each word of the header is the scenario's own or one of a format's roles."""
-    known = {*re.findall(r"\w+", str(scenario)), "system", "user", "assistant"}
+    """Each word of the header is the scenario's own or a role of the format, or the playbill's title."""
+    known = {*re.findall(r"\w+", str(scenario)), "system", "user", "assistant", "Characters"}
     header = [token["text"] for token in takewhile(lambda token: token["turn"] is None, reading["tokens"])]
     assert set(re.findall(r"\w+", "".join(" " if text in CONTROLS else text for text in header))) <= known
     assert header.count(CONTROLS[0]) <= 1
