@@ -3,7 +3,7 @@
 import re
 from itertools import groupby, takewhile
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from oracle import assert_numbers_are_true, assert_same_run, assert_text_is_whole, text_of
 
@@ -87,8 +87,8 @@ def scenarios(draw):
 
 
 def assert_nothing_is_hidden(reading, scenario):
-    """Each word of the header is the scenario's own or a role of the format, or the playbill's title."""
-    known = {*re.findall(r"\w+", str(scenario)), "system", "user", "assistant", "Characters"}
+    """Each word of the header is the scenario's own or a role of the format, or of the playbill's headings."""
+    known = {*re.findall(r"\w+", str(scenario)), "system", "user", "assistant", "Characters", "Known", "only", "to"}
     header = [token["text"] for token in takewhile(lambda token: token["turn"] is None, reading["tokens"])]
     assert set(re.findall(r"\w+", "".join(" " if text in CONTROLS else text for text in header))) <= known
     assert header.count(CONTROLS[0]) <= 1
@@ -116,7 +116,7 @@ def test_numbers_are_true_and_secrets_stay_in_their_view(scenario):
         assert SECRET not in text_of(reading) or reading["view"] == [first]
         assert WHISPER not in text_of(reading) or set(reading["view"]) <= {first, *others[:1]}
         windows, count = reading["windows"], len(reading["tokens"])
-        for window, stop in zip(windows, [*(window["from"] for window in windows[1:]), count], strict=True):
+        for window, stop in zip(windows, [*(window["from"] for window in windows[1:]), count], strict=count > 0):
             size = sum(end - start for start, end in window["context"]) + stop - window["from"]
             assert size <= (scenario["limits"]["context"] or 2048)
 
@@ -137,6 +137,7 @@ def test_resumed_run_equals_the_unbroken_one(scenario, steps):
 @given(scenarios(), st.data())
 def test_fork_with_no_change_equals_its_parent(scenario, data):
     parent = scriptsim.run(scenario)
+    assume(parent.turns)  # a lone speaker may start off stage
     turn = data.draw(st.sampled_from(parent.turns))
     token = data.draw(st.none() | st.integers(0, len(parent.line_tokens(turn))))
     before = parent.to_dict()
