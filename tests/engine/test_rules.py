@@ -96,7 +96,9 @@ def assert_nothing_is_hidden(reading, scenario):
 
 def assert_text_stays_text(reading, scenario):
     lines = [token for token in reading["tokens"] if token["part"] == "line"]
-    assert all(token["id"] >= len(CONTROLS) for token in lines)
+    for token in lines:  # in `plain`, a model may draw a control token and go on
+        drawn = reading["format"] == "plain" and token["author"] not in ("scenario", "script")
+        assert drawn or token["id"] >= len(CONTROLS)
     if reading["format"] == "screenplay":
         for _, tokens in groupby(lines, lambda token: token["turn"]):
             text = "".join(token["text"] for token in tokens)
