@@ -1,5 +1,7 @@
 """Attention by source, for each turn."""
 
+from __future__ import annotations
+
 import asyncio
 
 import scriptsim

@@ -42,14 +42,16 @@ def test_looking_imports_no_torch(play, file):
         ["export", "1"],
         ["check", file(decoder={"top_k": 2})],
         ["plugins"],
-        ["report", "1"],
-        ["export", "1", "--format", "html", "--view", "Ann"],
         ["--help"],
     ]
+    more = [["report", "1"], ["export", "1", "--format", "html", "--view", "Ann"]]
     program = f"""
 import sys
 from scriptsim.cli import app
 for command in {commands!r}:
+    assert not app(command, standalone_mode=False)
+assert not {{"numpy", "huggingface_hub", "httpx2", "ray"}} & set(sys.modules)  # each would double the wait
+for command in {more!r}:
     assert not app(command, standalone_mode=False)
 sys.exit(str({{"torch", "transformers", "numba"}} & set(sys.modules) or "light"))
 """
