@@ -46,11 +46,16 @@ class Command:
             [sys.executable, "-m", "scriptsim", *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
         )
         os.close(theirs)
-        output = b""
-        while sign not in output:
-            output += os.read(self._fd, 1 << 16)
+        self.wait_for(sign)
         self.first_paint = time.perf_counter() - started
         self.megabytes = 0.0
+
+    def wait_for(self, sign: bytes, key: str = "") -> None:
+        output = b""
+        os.write(self._fd, key.encode())
+        while sign not in output:
+            assert select.select([self._fd], [], [], 120)[0], f"{sign} was never painted"
+            output += os.read(self._fd, 1 << 16)
 
     def drain(self, quiet: float, patience: float = 0) -> float:
         """Read until it falls quiet, and give the time of its last byte."""
