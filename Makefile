@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LLAMA := .venv/llama.cpp/bin/llama-server
+UNUSED := /tests?/|/ray/(air|data|llm|rllib|serve|train|tune)/|/transformers/models/(?!auto/|gpt2/|llama/)[^/]+/[^_]
 
 .PHONY: run test test-long lint test-backends lock
 
@@ -29,7 +30,7 @@ test-backends: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
-	$(BIN)/python -m compileall -qq -j 0 .venv/lib scriptsim plugins || true
+	$(BIN)/python -m compileall -qq -j 0 -x '$(UNUSED)' .venv/lib scriptsim plugins || true
 	touch $@
 
 # Without micromamba, the tests look for llama-server on the PATH, and skip what needs it if there is none.
