@@ -55,9 +55,9 @@ def jobs(turns):
     yield "verify", ["verify", 3], lambda: scriptsim.verify(3), ()
     yield "page", ["export", 1, "--format", "html"], lambda: scriptsim.export(run, io.BytesIO(), "html"), ()
     yield "report", ["report", 1], lambda: scriptsim.Report(run), ()
-    panels = {"lens": ("", b"chance"), "attention": ("j", b"all heads"), "trigrams": ("jj", b"logit")}
-    for number, (name, (down, sign)) in enumerate(panels.items()):
-        keys = [("p", b"stored numbers"), (down.replace("j", "\x1b[B") + "\r", sign)]
+    panels = {"attention": b"all heads", "lens": b"Logit lens", "trigrams": b"Skip trigrams"}
+    for number, (name, sign) in enumerate(panels.items()):
+        keys = [("p", b"stored numbers"), ("\x1b[B" * number + "\r", sign)]
         call = getattr(lens, name)
         yield name, ["inspect", 1, name], lambda: call(lens.at(run, turns - number)), keys  # noqa: B023
 
