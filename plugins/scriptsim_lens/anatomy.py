@@ -5,7 +5,7 @@ at any layer and token, and needs no hooks on a network that other threads share
 """
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ IMPLEMENTATION = "scriptsim_lens"
 
 
 class Heads(NamedTuple):
-    """What one layer's heads work with, each `[batch, head, token, size]`."""
+    """What one layer's heads work with, each `[batch, head, token, size]`. The first tokens' queries may be absent."""
 
     queries: Tensor
     keys: Tensor
@@ -29,7 +29,7 @@ class Heads(NamedTuple):
     scale: float
 
     def scores(self, rows: Tensor) -> Tensor:
-        scores = self.queries[:, :, rows] @ self.keys.mT * self.scale
+        scores = self.queries[:, :, rows - self.keys.shape[2]] @ self.keys.mT * self.scale
         return scores.masked_fill_(torch.arange(scores.shape[-1]) > rows[:, None], -torch.inf)
 
     def attention(self, rows: Tensor) -> Tensor:
@@ -134,13 +134,6 @@ class Anatomy:
             states = states + self.attend(layer, states, past, watch)
             states = states + self.recall(layer, states)
         return states
-
-    def read(self, ids: Sequence[int], watch: Watcher | None = None) -> Iterator[Tensor]:
-        """One text's states, `[token, width]`, after each layer in turn. Nothing is kept, so it may be long."""
-        states = self.embed([ids])
-        for layer in scriptsim.track(range(self.layers), "Reading", "layers"):
-            states = self.run(states, [layer], watch=watch)
-            yield states[0]
 
     def record(self, states: Tensor, past: Sequence[Past] = ()) -> Record:
         """Keep everything. This is for short texts."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from torch import Tensor
 
 import scriptsim
 from scriptsim_lens.anatomy import Anatomy, Heads
+from scriptsim_lens.glances import glance
 from scriptsim_lens.results import Result, draw_bars, draw_by_head
 from scriptsim_lens.sights import Sight
 from scriptsim_lens.sources import CUES, FIRST, Source, sources
@@ -127,5 +127,5 @@ def attention(sight: Sight, heads: Sequence[str] = (), *, last: int = 1) -> Atte
         sums = (layer.attention(some)[0].sum(1) for some in rows.split(ROWS_TOGETHER))
         layers.append(sum(sums, torch.zeros(())) / len(rows))
 
-    deque(anatomy.read(sight.ids, watch), maxlen=0)
+    glance(anatomy, sight.ids, watch, len(rows))
     return Attention(sight, torch.stack(layers), chosen)

@@ -10,6 +10,7 @@ import torch
 
 import scriptsim
 from scriptsim_lens.anatomy import Anatomy
+from scriptsim_lens.glances import glance
 from scriptsim_lens.results import BLUE, GREY, Result
 from scriptsim_lens.sights import Sight
 
@@ -63,7 +64,7 @@ class Lens(Result):
 
 def lens(sight: Sight, top: int = 5) -> Lens:
     anatomy, spellings, id = Anatomy(sight.model), sight.model.vocabulary.token_bytes, sight.target.id
-    rows = anatomy.logprobs(torch.stack([states[-1].clone() for states in anatomy.read(sight.ids)]))
+    rows = anatomy.logprobs(glance(anatomy, sight.ids))
     layers = []
     for layer, row in enumerate(rows):
         ids = row.topk(min(top, len(row))).indices.tolist()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +10,7 @@ from torch import Tensor
 
 import scriptsim
 from scriptsim_lens.anatomy import Anatomy, Heads
+from scriptsim_lens.glances import glance
 from scriptsim_lens.results import Result, draw_bars
 from scriptsim_lens.sights import Sight
 
@@ -76,7 +76,7 @@ def trigrams(sight: Sight, top: int = 10) -> Trigrams:
         worths.append((heads.values[0] @ by_head)[..., 0])
         weights.append(heads.attention(torch.tensor([len(seen) - 1]))[0, :, 0])
 
-    [final] = deque(anatomy.read(sight.ids, watch), maxlen=1)
+    final = glance(anatomy, sight.ids, watch)
     logits = torch.stack(weights) * torch.stack(worths) / anatomy.norm_scale(final[-1])
     earlier = logits[..., :-1]
     places = torch.unravel_index(earlier.flatten().topk(min(top, earlier.numel())).indices, earlier.shape)

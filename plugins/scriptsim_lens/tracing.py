@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from torch import Tensor
 
 import scriptsim
 from scriptsim_lens.anatomy import Anatomy, Heads, Past
+from scriptsim_lens.glances import glance
 from scriptsim_lens.prompts import Prompt, following, spelling
 from scriptsim_lens.results import Result
 from scriptsim_lens.sights import Sight
@@ -118,7 +118,7 @@ class _Tracer:
         self.anatomy, self._samples, start = anatomy, samples, prompt.subject[0]
         embedded, before = anatomy.embed([prompt.ids])[:, start:], list[Heads]()
         if start:
-            deque(anatomy.read(prompt.ids[:start], before.append), maxlen=0)
+            glance(anatomy, prompt.ids[:start], before.append)
         self._past = [Past(before, torch.tensor([start]))] if start else []
         shaken = embedded.repeat(samples, 1, 1)
         subject = shaken[:, : len(prompt.subject)]

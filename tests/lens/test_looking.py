@@ -52,6 +52,20 @@ def test_lens_follows_a_sliding_window_at_every_position(scene, tiny):
     assert found == pytest.approx([token.logprob for token in reading.tokens[1:]], abs=1e-3)
 
 
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_moving_the_cursor_feeds_only_what_is_new_and_changes_no_number(scene, tiny, plain, family):
+    run, network, fed = scene(tiny(family)), plain(tiny(family)), []
+    mlp = blocks(scriptsim_lens.model_of(run).network)[0][3]
+    with (mlp.c_proj if family == "gpt2" else mlp.down_proj).register_forward_hook(
+        lambda _, __, output: fed.append(output.shape[1])
+    ):
+        for position in (30, 29, 30, 33, 5):
+            sight = scriptsim_lens.at(run, position=position, view="ann")
+            true = torch.cat(network(torch.tensor([sight.ids]), output_attentions=True).attentions)[:, :, -1]
+            assert torch.allclose(scriptsim_lens.attention(sight).weights, true, atol=1e-5)
+    assert fed[1:3] + fed[4:] == [1, 1, 1] and fed[3] <= 3
+
+
 def test_attention_is_transformers_own_and_is_summed_by_source(scene, model, plain):
     sight = scriptsim_lens.at(scene(model, personas="playbill"))
     true = torch.cat(plain(model)(torch.tensor([sight.ids]), output_attentions=True).attentions)[:, :, -1]
