@@ -6,6 +6,11 @@ from typing import Annotated
 import typer
 
 
+def names_run(argument: str) -> bool:
+    """For commands that take either a run or a file."""
+    return argument.isdecimal() or argument.casefold() == "last"
+
+
 def _load_plugins(paths: list[Path] | None) -> list[Path] | None:
     for path in paths or ():
         from scriptsim.api.plugins import use_plugin

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from scriptsim.cli.options import Changes, Database, Plugins, Seed
+from scriptsim.cli.options import Changes, Database, Plugins, Seed, names_run
 
 
 def play(
@@ -25,7 +25,7 @@ def play(
     from scriptsim.tui.beginnings import new_scene, one_scene, playing_on
 
     assignments, store = parse_assignments(changes or []), Store(db)
-    if what.isdecimal() or what.casefold() == "last":
+    if names_run(what):
         beginning = playing_on(store.run(what), seed, assignments, speaker)
     else:
         beginning = new_scene(one_scene(what, seed, assignments, speaker), store)

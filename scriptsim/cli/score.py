@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from scriptsim.cli.importing import bring_in
-from scriptsim.cli.options import AsJson, Changes, Database, Plugins
+from scriptsim.cli.options import AsJson, Changes, Database, Plugins, names_run
 from scriptsim.script.display import counted
 
 
@@ -33,7 +33,7 @@ def score(
 
     assignments, store = parse_assignments(changes or []), Store(db)
     scoring.check_changes(assignments)
-    from_file = not (what.isdecimal() or what.casefold() == "last")
+    from_file = not names_run(what)
     if from_file:
         runs = [run for run in bring_in(Path(what), None, db) if run.parent is None]
     else:

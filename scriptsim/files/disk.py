@@ -62,16 +62,17 @@ def write_file(name: str | PathLike[str], contents: bytes | memoryview) -> None:
     """Write it whole or not at all, so that a full disk leaves any earlier file as it was."""
     path = Path(name)
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device
+        exists = path.exists()
+        if exists and not path.is_file():  # a pipe or a device
             path.write_bytes(contents)
             return
-        if path.exists():
+        if exists:
             with path.open("r+b") as existing:
                 if existing.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
                     raise FileError(f"{path} is a database, and this would overwrite it. Name another file.")
         with tempfile.TemporaryDirectory(prefix=".scriptsim-", dir=(target := path.resolve()).parent) as folder:
             (draft := Path(folder, target.name)).write_bytes(contents)
-            if target.exists():
+            if exists:
                 shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:

@@ -42,9 +42,9 @@ def changed_live(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
         if not is_live(key):
             raise Fault("this cannot change while a scene plays. Use `scriptsim fork --set`, which re-reads.", key)
     # These cannot change, and validating them again at every turn would cost more and more.
-    fixed = {"opening": scenario.opening, "events": scenario.events, "sweep": scenario.sweep}
-    bare = scenario.model_copy(update={"opening": [], "events": [], "sweep": {}})
-    return changed(bare, changes).model_copy(update=fixed)
+    empty: dict[str, Any] = {"opening": [], "events": [], "sweep": {}}
+    bare = changed(scenario.model_copy(update=empty), changes)
+    return bare.model_copy(update={key: getattr(scenario, key) for key in empty})
 
 
 def is_live(key: str) -> bool:
