@@ -75,6 +75,9 @@ def assert_same(got, wanted):
     for one, other in zip(got, wanted, strict=True):
         assert (one["run"]["status"], one["run"]["scenario"]) == ("finished", other["run"]["scenario"])
         assert_same_run(one, other)
+        for reading, truth in zip(one["readings"], other["readings"], strict=True):  # the oracle passes over `top`
+            for token, true in zip(reading["tokens"][1:], truth["tokens"][1:], strict=True):
+                assert token["top"][0]["text"] == true["top"][0]["text"]
 
 
 def wait_until(holds, process):

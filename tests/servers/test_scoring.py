@@ -1,7 +1,7 @@
 """vLLM and SGLang, as mocks."""
 
 import pytest
-from oracle import drawn_tokens, texts_of
+from oracle import drawn_tokens, texts_of, true_rows
 from servers.truth import assert_true_with_no_entropy
 
 import scriptsim
@@ -20,6 +20,11 @@ def test_our_decoder_picks_and_the_numbers_are_the_models(play, lab, kind):
     assert texts_of(run) == texts_of(play(**keys))
     assert not run.events
     assert_true_with_no_entropy(run)
+    [reading] = run.to_dict()["readings"]
+    for position, row in true_rows(reading | {"model": fake_model()}):  # the oracle would allow for near-ties
+        token = reading["tokens"][position]
+        assert token["rank"] == (row >= row[token["id"]]).sum()
+        assert [one["id"] for one in token["top"]] == row.topk(10).indices.tolist()
 
 
 @pytest.mark.parametrize("kind", ["vllm", "sglang"])
